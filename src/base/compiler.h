@@ -1,0 +1,57 @@
+/* Hints to the compiler and the processor, and the few one-liners that every layer uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE __attribute__((noinline))
+#define COLD __attribute__((cold, noinline))
+#define UNUSED __attribute__((unused))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define AT_LOAD __attribute__((constructor))
+/* All of these together must stay under 1 KiB, or dlopen of the library fails. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define LENGTH_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+enum {
+    CACHE_LINE = 64,
+    PAGE_BYTES = 4096
+};
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t round_up(int64_t value, int64_t step)
+{
+    return (value + step - 1) / step * step;
+}
+
+/* Pointer arithmetic that is also defined when `base` is MPI_BOTTOM, the null pointer. */
+static inline void *address_at(const void *base, int64_t offset)
+{
+    return (void *)((uintptr_t)base + (uintptr_t)offset);
+}
+
+/* One turn of a spin loop. */
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}

@@ -1,0 +1,59 @@
+/* Allocation that ends the job, with the cause, when memory runs out. */
+#include "base/memory.h"
+
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *checked(void *memory, int64_t bytes)
+{
+    if (unlikely(!memory))
+        die("out of memory: could not allocate %" PRId64 " bytes; see `ulimit -v` and the job's memory limit",
+            bytes);
+    return memory;
+}
+
+void *allocate(int64_t bytes)
+{
+    return checked(malloc(larger(bytes, 1)), bytes);
+}
+
+void *allocate_zeroed(int64_t count, int64_t bytes_each)
+{
+    return checked(calloc(larger(count, 1), larger(bytes_each, 1)), count * bytes_each);
+}
+
+void *allocate_aligned(int64_t bytes)
+{
+    int64_t whole = round_up(larger(bytes, 1), CACHE_LINE);
+    return memset(checked(aligned_alloc(CACHE_LINE, whole), bytes), 0, whole);
+}
+
+void *reallocate(void *memory, int64_t bytes)
+{
+    return checked(realloc(memory, larger(bytes, 1)), bytes);
+}
+
+void *copy_of(const void *memory, int64_t bytes)
+{
+    void *copy = allocate(bytes);
+    return bytes ? memcpy(copy, memory, bytes) : copy;
+}
+
+char *copy_of_text(const char *text)
+{
+    return copy_of(text, (int64_t)strlen(text) + 1);
+}
+
+char *format_text(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text, (int64_t)strlen(format));
+}

@@ -1,0 +1,17 @@
+/* Every setting, once: SETTING(field, NAME, kind, default, unit or choices, meaning).
+ * The environment variable is TERN_NAME and the code reads settings.field. Defaults are written as a user
+ * would type them. A CHOICE reads as the position of its word among the choices. */
+
+SETTING(wait, WAIT, CHOICE, "auto", "auto|spin|sleep",
+        "How a rank waits: spin, then yield, then sleep (auto); never sleep (spin); or sleep at once (sleep)")
+SETTING(
+    eager_limit, EAGER_LIMIT, SIZE, "64K", "bytes",
+    "Standard sends up to this size are eager: they complete without a receive. Larger ones use rendezvous")
+SETTING(unexpected_limit, UNEXPECTED_LIMIT, SIZE, "64M", "bytes",
+        "Data that a rank buffers for messages it has not asked for yet; past it, eager sends wait")
+SETTING(transports, TRANSPORTS, TEXT, "auto", "list of shm, tcp, ofi",
+        "The transports that a job may use; without shm, ranks on one host use the network too")
+SETTING(helper, HELPER, SWITCH, "on", "on|off",
+        "Whether a helper thread moves transfers and collectives while a rank computes outside MPI")
+SETTING(one_copy, ONE_COPY, SWITCH, "on", "on|off",
+        "Whether ranks may read and write each other's memory directly, where the kernel allows it")

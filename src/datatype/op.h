@@ -1,0 +1,35 @@
+/* Reduction operations. */
+#pragma once
+
+#include "datatype/datatype.h"
+
+struct op {
+    struct object object;
+    bool commutative;
+    struct callback user; /* its function is NULL for a predefined operation */
+};
+
+/* out[i] = left[i] op right[i], for elements of one predefined type. `out` may be either input. */
+typedef void reduce_kernel(void *out, const void *left, const void *right, int64_t count);
+
+static inline struct op *op_predefined(int handle)
+{
+    return (struct op *)handle_chunks[0][handle];
+}
+
+void op_release(struct op *op);
+
+static inline void op_retain(struct op *op)
+{
+    object_retain(&op->object);
+}
+
+/* The kernel of a predefined operation (MPI_REPLACE and MPI_NO_OP too) on a predefined type, or NULL. */
+reduce_kernel *op_kernel(const struct op *op, const struct datatype *basic);
+
+/* Fails with MPI_ERR_OP unless a collective may apply `op` to `type`. */
+int op_check(const struct op *op, const struct datatype *type);
+
+/* inout[i] = in[i] op inout[i], for any operation and any type that passed `op_check`. A user's operation
+ * must be applied on an application thread with no lock held. */
+void op_apply(const struct op *op, const void *in, void *inout, int64_t count, struct datatype *type);

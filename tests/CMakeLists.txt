@@ -1,0 +1,1 @@
+# Tests are registered here.
