@@ -1,0 +1,77 @@
+/* Communicators as messages see them. src/comm makes and destroys them. */
+#pragma once
+
+#include "core/group.h"
+#include "core/lane.h"
+
+/* A context id is never reused. Its lowest bits are its lane, and the bits above those are zero, so that
+ * each kind of traffic can add its own. A communicator with a member that is not local uses lane 0. */
+enum traffic {
+    TRAFFIC_USER = 0 * LANE_COUNT,
+    TRAFFIC_COLLECTIVE = 1 * LANE_COUNT,
+    TRAFFIC_PERSISTENT = 2 * LANE_COUNT, /* persistent collectives have their own sequence */
+    TRAFFIC_PARTITIONED = 3 * LANE_COUNT,
+    TRAFFIC_SETUP = 4 * LANE_COUNT, /* making communicators from groups and leaders */
+    CONTEXT_STEP = 8 * LANE_COUNT
+};
+
+struct session {
+    struct scope scope;
+    struct send_buffer *send_buffer; /* see p2p/buffered.h */
+};
+
+struct comm {
+    struct scope scope;
+    int rank, size;
+    int peer_count; /* the size of `peers` */
+    /* The user's handle and each pending request hold it once. Changed under the lane's lock. */
+    int holds;
+    uint64_t context;
+    struct lane *lane;
+    struct group *peers; /* whom ranks name: the remote group of an inter-communicator, or else `group` */
+    struct group *group;
+    struct comm
+        *local; /* of an inter-communicator: a private one over `group`, on the same lane; else NULL */
+
+    uint32_t collective_sequence, persistent_sequence;
+    struct collective_state *collectives; /* see coll/coll.h */
+    struct topology *topology;            /* see coll/neighbours.h */
+    struct session *session;              /* NULL in the world model */
+    struct send_buffer *send_buffer;      /* see p2p/buffered.h */
+    struct partition_counts *partition_counts;
+    char *name;
+
+    /* Called when the last hold goes: maybe on the helper, and with the lane locked. Runs no user code. */
+    void (*destroy)(struct comm *comm);
+};
+
+static inline int comm_peer_count(const struct comm *comm)
+{
+    return comm->peer_count;
+}
+
+static inline bool comm_is_inter(const struct comm *comm)
+{
+    return comm->local;
+}
+
+static inline void comm_retain(struct comm *comm)
+{
+    lane_lock(comm->lane);
+    comm->holds++;
+    lane_unlock(comm->lane);
+}
+
+static inline void comm_release_locked(struct comm *comm)
+{
+    if (unlikely(--comm->holds == 0))
+        comm->destroy(comm);
+}
+
+static inline void comm_release(struct comm *comm)
+{
+    struct lane *lane = comm->lane;
+    lane_lock(lane);
+    comm_release_locked(comm);
+    lane_unlock(lane);
+}
