@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from pathlib import Path
 
 import emit_core
+import emit_header
+from text import ROOT
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -15,8 +18,21 @@ def write_if_changed(path: Path, text: str) -> None:
         path.write_text(text, encoding="utf-8")
 
 
+def find_bodies() -> set[str]:
+    sources = (path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.c"))
+    return {name for source in sources for name in re.findall(r"^int (api_\w+)\(", source, re.MULTILINE)}
+
+
 def main() -> None:
-    write_if_changed(Path(sys.argv[1]) / "generated/api/constants.h", emit_core.constants_header())
+    bodies = find_bodies()
+    outputs = {
+        "generated/api/constants.h": emit_core.constants_header(),
+        "generated/api/bodies.h": emit_core.bodies_header(),
+        "generated/api/missing.h": emit_core.missing_header(bodies),
+        "include/mpi.h": emit_header.header("standard"),
+    }
+    for name, text in outputs.items():
+        write_if_changed(Path(sys.argv[1]) / name, text)
 
 
 if __name__ == "__main__":

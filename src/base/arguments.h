@@ -54,6 +54,13 @@ struct attribute_value {
     intptr_t wide;
 };
 
+/* The object that a tool variable is bound to. Only the variable knows its kind, or that there is none. */
+struct bound_object {
+    const void *handle;
+    /* The object of this `enum object_kind` that the handle names, or NULL. */
+    struct object *(*find)(const void *handle, int kind);
+};
+
 typedef void (*user_function)(void);
 
 /* A user's function, or none if `function` is NULL, with the way to call it. */
@@ -78,4 +85,9 @@ struct callers {
     int (*convert_data)(user_function function, void *user_buffer, struct datatype *type, int64_t count,
                         void *file_buffer, int64_t position, void *extra);
     int (*file_extent)(user_function function, struct datatype *type, int64_t *extent, void *extra);
+    void (*report_event)(user_function function, struct object *instance, struct object *registration,
+                         int safety, void *extra);
+    void (*report_dropped)(user_function function, int64_t count, struct object *registration, int source,
+                           int safety, void *extra);
+    void (*free_registration)(user_function function, struct object *registration, int safety, void *extra);
 };
