@@ -18,3 +18,5 @@ SETTING(one_copy, ONE_COPY, SWITCH, "on", "on|off",
 SETTING(cc, CC, TEXT, "cc", "command", "The compiler that mpicc runs")
 SETTING(cxx, CXX, TEXT, "c++", "command", "The compiler that mpicxx runs")
 SETTING(fc, FC, TEXT, "gfortran", "command", "The compiler that mpifort runs")
+SETTING(vectors, VECTORS, CHOICE, "auto", "auto|avx2|portable",
+        "The widest vector instructions that packing and reductions use; auto takes what the processor has")

@@ -5,8 +5,30 @@
 
 #include "base/arguments.h"
 #include "base/object.h"
+#include "datatype/layout.h"
 
 #include <string.h>
+
+enum {
+    /* The handles of MPI-1's bound markers, which the standard ABI leaves unused. */
+    DATATYPE_LB = 0x204,
+    DATATYPE_UB = 0x205,
+    /* Types are walked by recursion, so this bounds the stack that they need. */
+    DATATYPE_DEPTH_LIMIT = 2000
+};
+
+/* What adds up along a type signature. */
+enum measure {
+    MEASURE_BYTES,
+    MEASURE_ELEMENTS,
+    MEASURE_EXTERNAL32,
+    MEASURE_COUNT
+};
+
+struct tally {
+    int64_t of[MEASURE_COUNT];
+    uint32_t hash;
+};
 
 struct datatype {
     struct object object;
@@ -18,6 +40,19 @@ struct datatype {
     struct datatype *basic;
     struct attributes *attributes; /* see comm/attribute.h */
     char *name;
+
+    /* The rest is this folder's own. */
+    struct shape shape;      /* one element */
+    struct layout *elements; /* any number of them; NULL if `contiguous` */
+    struct tally tally;      /* of one element */
+    /* The signature repeats that of `unit`, which is a single number or has `fields`. */
+    const struct datatype *unit;
+    struct field *fields;
+    int64_t field_count;
+    struct recipe *recipe; /* NULL for a named type */
+    bool marked_lower, marked_upper, permanent;
+    uint8_t alignment, number; /* an `enum number`, for a named type */
+    int depth;
 };
 
 /* A predefined type by its handle, such as TN_BYTE. */
@@ -25,6 +60,24 @@ static inline struct datatype *datatype_predefined(int handle)
 {
     return (struct datatype *)handle_chunks[0][handle];
 }
+
+/* Whether users may not free it: a named type, or a Fortran kind. */
+static inline bool datatype_is_predefined(const struct datatype *type)
+{
+    return type->permanent;
+}
+
+/* The name that a user gave it, or the standard's, or "". */
+const char *datatype_name(const struct datatype *type);
+
+/* MPI_Type_dup without the attributes. */
+int datatype_dup(struct datatype *type, struct datatype **copy);
+
+/* Records that a large-count constructor made this new type, which changes its envelope. */
+void datatype_mark_large(struct datatype *type);
+
+/* The packed size of `count` elements, or MPI_ERR_COUNT if 64 bits cannot hold it. */
+int datatype_bytes(const struct datatype *type, int64_t count, int64_t *bytes);
 
 void datatype_destroy(struct datatype *type);
 
@@ -67,10 +120,6 @@ static inline void datatype_unpack(const struct datatype *type, void *buffer, in
 /* Copies the first `bytes` packed bytes from one layout to another. */
 void datatype_copy(void *to, const struct datatype *to_type, const void *from,
                    const struct datatype *from_type, int64_t bytes);
-
-struct segment {
-    int64_t offset, bytes;
-};
 
 /* Lists, in order, up to `capacity` blocks of memory that hold the packed bytes from `position` to `end`,
  * as offsets from the buffer. Returns how many. */

@@ -6,10 +6,12 @@
 struct op {
     struct object object;
     bool commutative;
+    uint8_t operation; /* of a predefined one: see datatype/reduce_kernels.h */
     struct callback user; /* its function is NULL for a predefined operation */
 };
 
-/* out[i] = left[i] op right[i], for elements of one predefined type. `out` may be either input. */
+/* out[i] = left[i] op right[i], for elements of one predefined type. `out` may be either input.
+ * Elements lie an extent apart, and the padding of pairs is left alone. MPI_REPLACE gives `left`. */
 typedef void reduce_kernel(void *out, const void *left, const void *right, int64_t count);
 
 static inline struct op *op_predefined(int handle)
@@ -26,6 +28,9 @@ static inline void op_retain(struct op *op)
 
 /* The kernel of a predefined operation (MPI_REPLACE and MPI_NO_OP too) on a predefined type, or NULL. */
 reduce_kernel *op_kernel(const struct op *op, const struct datatype *basic);
+
+/* Such as "MPI_SUM". */
+const char *op_name(const struct op *op);
 
 /* Fails with MPI_ERR_OP unless a collective may apply `op` to `type`. */
 int op_check(const struct op *op, const struct datatype *type);

@@ -1,0 +1,114 @@
+/* The loops of datatype/blocks.h. Each is compiled once for every class of width, so that the choice of
+ * instructions is made outside the loop. */
+#include "datatype/blocks.h"
+
+enum {
+    WIDEST_INLINE = 128
+};
+
+/* Copies `width` bytes, from `piece` up to twice that, as two pieces that may overlap. A `piece` of 0 takes
+ * any width. */
+ALWAYS_INLINE void copy_block(char *to, const char *from, int64_t width, int piece)
+{
+    if (!piece) {
+        memcpy(to, from, width);
+        return;
+    }
+    memcpy(to, from, piece);
+    if (!__builtin_constant_p(width) || width != piece)
+        memcpy(to + width - piece, from + width - piece, piece);
+}
+
+/* Runs LOOP(width, piece) with the constants that suit `width`. */
+#define FOR_WIDTH(LOOP, width) \
+    if ((width) == 8) \
+        LOOP(8, 8); \
+    else if ((width) == 4) \
+        LOOP(4, 4); \
+    else if ((width) == 16) \
+        LOOP(16, 16); \
+    else if ((width) > WIDEST_INLINE) \
+        LOOP(width, 0); \
+    else if ((width) > 64) \
+        LOOP(width, 64); \
+    else if ((width) > 32) \
+        LOOP(width, 32); \
+    else if ((width) > 16) \
+        LOOP(width, 16); \
+    else if ((width) > 8) \
+        LOOP(width, 8); \
+    else if ((width) > 4) \
+        LOOP(width, 4); \
+    else if ((width) > 1) \
+        LOOP(width, 2); \
+    else \
+        LOOP(1, 1)
+
+ALWAYS_INLINE void copy_strided_as(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                                   int64_t count, int64_t width, int piece)
+{
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        copy_block(address_at(to, i * to_stride), address_at(from, i * from_stride), width, piece);
+}
+
+static void copy_strided(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t width,
+                         int64_t count)
+{
+#define STRIDED(bytes, piece) copy_strided_as(to, to_stride, from, from_stride, count, bytes, piece)
+    FOR_WIDTH(STRIDED, width);
+}
+
+void blocks_move_strided(char *memory, int64_t memory_stride, char *packed, int64_t packed_stride,
+                         int64_t width, int64_t count, enum direction direction)
+{
+    if (direction == PACK)
+        copy_strided(packed, packed_stride, memory, memory_stride, width, count);
+    else
+        copy_strided(memory, memory_stride, packed, packed_stride, width, count);
+}
+
+ALWAYS_INLINE void move_indexed_as(char *memory, const int64_t offsets[], char *packed, int64_t count,
+                                   enum direction direction, int64_t width, int piece)
+{
+    if (direction == PACK) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; i++)
+            copy_block(packed + i * width, address_at(memory, offsets[i]), width, piece);
+    } else {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; i++)
+            copy_block(address_at(memory, offsets[i]), packed + i * width, width, piece);
+    }
+}
+
+ALWAYS_INLINE void copy_any_block(char *to, const char *from, int64_t width)
+{
+    if (width > 32 || width < 4)
+        copy_block(to, from, width, 0);
+    else if (width > 16)
+        copy_block(to, from, width, 16);
+    else if (width >= 8)
+        copy_block(to, from, width, 8);
+    else
+        copy_block(to, from, width, 4);
+}
+
+void blocks_move_listed(const struct layout *list, int64_t first, int64_t end, char *memory, char *packed,
+                        enum direction direction)
+{
+    const int64_t *offsets = list->offsets, *positions = list->positions;
+    if (list->part_bytes) {
+#define INDEXED(bytes, piece) move_indexed_as(memory, offsets + first, packed, end - first, direction, bytes, piece)
+        FOR_WIDTH(INDEXED, list->part_bytes);
+        return;
+    }
+    for (int64_t i = first; i < end; i++) {
+        int64_t width = positions[i + 1] - positions[i];
+        if (direction == PACK)
+            copy_any_block(packed, address_at(memory, offsets[i]), width);
+        else
+            copy_any_block(address_at(memory, offsets[i]), packed, width);
+        packed += width;
+    }
+}
