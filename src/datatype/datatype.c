@@ -91,8 +91,20 @@ int api_type_set_name(struct datatype *type, const char *name)
     return TN_SUCCESS;
 }
 
-int api_get_address(const void *location, int64_t *address)
+int api_type_extent(struct datatype *type, int64_t *extent)
 {
-    *address = (intptr_t)location;
+    *extent = type->extent;
+    return TN_SUCCESS;
+}
+
+int api_type_lb(struct datatype *type, int64_t *lower)
+{
+    *lower = type->lower;
+    return TN_SUCCESS;
+}
+
+int api_type_ub(struct datatype *type, int64_t *upper)
+{
+    *upper = type->lower + type->extent;
     return TN_SUCCESS;
 }

@@ -73,9 +73,6 @@ const char *datatype_name(const struct datatype *type);
 /* MPI_Type_dup without the attributes. */
 int datatype_dup(struct datatype *type, struct datatype **copy);
 
-/* Records that a large-count constructor made this new type, which changes its envelope. */
-void datatype_mark_large(struct datatype *type);
-
 /* The packed size of `count` elements, or MPI_ERR_COUNT if 64 bits cannot hold it. */
 int datatype_bytes(const struct datatype *type, int64_t count, int64_t *bytes);
 

@@ -28,7 +28,8 @@ int api_type_match_size(int typeclass, int size, struct datatype **type)
         }
         return fail(TN_ERR_ARG, "no Fortran type of this class has %d bytes", size);
     }
-    return fail(TN_ERR_ARG, "the class must be MPI_TYPECLASS_INTEGER, MPI_TYPECLASS_REAL or MPI_TYPECLASS_COMPLEX");
+    return fail(TN_ERR_ARG,
+                "the class must be MPI_TYPECLASS_INTEGER, MPI_TYPECLASS_REAL or MPI_TYPECLASS_COMPLEX");
 }
 
 static int compare_kinds(const void *first, const void *second)
@@ -51,8 +52,8 @@ static int find_kind(int combiner, const int parameters[], int count, int handle
     if (error)
         return error;
     recipe_release(kind->recipe);
-    kind->recipe =
-        recipe_make(combiner, &(struct argument){ARGUMENT_INT, count, {parameters, sizeof(int)}}, 1, NULL, 0);
+    kind->recipe = recipe_make(combiner, &(struct argument){ARGUMENT_INT, count, {parameters, sizeof(int)}},
+                               1, NULL, 0, false);
     kind->permanent = true;
     pthread_mutex_lock(&lock);
     struct datatype **known = tsearch(kind, &kinds, compare_kinds);

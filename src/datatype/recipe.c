@@ -13,7 +13,7 @@ static int64_t stored_bytes(const struct argument *argument)
 }
 
 struct recipe *recipe_make(int combiner, const struct argument arguments[], int argument_count,
-                           struct datatype *const types[], int64_t type_count)
+                           struct datatype *const types[], int64_t type_count, bool large)
 {
     int64_t bytes = (int64_t)(sizeof(struct recipe) + argument_count * sizeof(struct argument) +
                               type_count * sizeof(struct datatype *));
@@ -22,6 +22,7 @@ struct recipe *recipe_make(int combiner, const struct argument arguments[], int 
     struct recipe *recipe = allocate(bytes);
     *recipe = (struct recipe){.references = 1,
                               .combiner = combiner,
+                              .large = large,
                               .argument_count = argument_count,
                               .type_count = type_count,
                               .types = (struct datatype **)(recipe->arguments + argument_count)};
@@ -49,11 +50,6 @@ void recipe_release(struct recipe *recipe)
     free(recipe);
 }
 
-void datatype_mark_large(struct datatype *type)
-{
-    type->recipe->large = true;
-}
-
 enum output {
     INTEGERS,
     ADDRESSES,
@@ -69,28 +65,22 @@ static enum output output_of(const struct recipe *recipe, const struct argument 
     return argument->kind == ARGUMENT_ADDRESS ? ADDRESSES : INTEGERS;
 }
 
-static int count_outputs(const struct recipe *recipe, bool takes_large_counts, int64_t lengths[OUTPUT_COUNT])
+static void count_outputs(const struct recipe *recipe, int64_t lengths[OUTPUT_COUNT])
 {
-    if (recipe->large && !takes_large_counts)
-        return fail(TN_ERR_TYPE, "a large-count constructor made this datatype; decode it with "
-                                 "MPI_Type_get_envelope_c and MPI_Type_get_contents_c");
     for (int i = 0; i < recipe->argument_count; i++)
         lengths[output_of(recipe, &recipe->arguments[i])] += recipe->arguments[i].length;
     lengths[DATATYPES] = recipe->type_count;
-    return TN_SUCCESS;
 }
 
 int api_type_get_envelope(struct datatype *type, int64_t *integer_count, int64_t *address_count,
                           int64_t *large_count, int64_t *type_count, int *combiner)
 {
     int64_t lengths[OUTPUT_COUNT] = {0};
-    int error = type->recipe ? count_outputs(type->recipe, large_count != NULL, lengths) : TN_SUCCESS;
-    if (error)
-        return error;
+    if (type->recipe)
+        count_outputs(type->recipe, lengths);
     *integer_count = lengths[INTEGERS];
     *address_count = lengths[ADDRESSES];
-    if (large_count)
-        *large_count = lengths[LARGE_COUNTS];
+    *large_count = lengths[LARGE_COUNTS];
     *type_count = lengths[DATATYPES];
     *combiner = type->recipe ? type->recipe->combiner : TN_COMBINER_NAMED;
     return TN_SUCCESS;
@@ -105,9 +95,7 @@ int api_type_get_contents(struct datatype *type, int64_t max_integers, int64_t m
     if (!recipe)
         return fail(TN_ERR_TYPE, "%s is a named datatype, which has no contents", datatype_name(type));
     int64_t lengths[OUTPUT_COUNT] = {0}, filled[OUTPUT_COUNT] = {0};
-    int error = count_outputs(recipe, large_counts != NULL, lengths);
-    if (error)
-        return error;
+    count_outputs(recipe, lengths);
     const int64_t room[] = {max_integers, max_addresses, max_large_counts, max_types};
     struct counts_out outputs[] = {
         {integers, sizeof(int)}, {addresses, sizeof(int64_t)}, {large_counts, sizeof(int64_t)}, {types, 0}};

@@ -33,7 +33,7 @@ static inline int64_t recipe_value(const struct recipe *recipe, int argument, in
 
 /* Copies the arguments and retains the types. */
 struct recipe *recipe_make(int combiner, const struct argument arguments[], int argument_count,
-                           struct datatype *const types[], int64_t type_count);
+                           struct datatype *const types[], int64_t type_count, bool large);
 void recipe_release(struct recipe *recipe);
 
 /* Makes a type from a recipe with valid arguments, which it takes over even when it fails. */
