@@ -1,0 +1,138 @@
+"""Runs the libraries in turn until every row has enough samples at one distance, or the time is up."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .peers import TERN, Library
+from .results import DISTANCES, Results, classify
+from .rows import Row
+
+JOB_SECONDS = 15
+ATTEMPTS_PER_SAMPLE = 4
+
+
+@dataclass
+class Outcome:
+    output: str
+    seconds: float
+    succeeded: bool
+
+
+def launch(library: Library, row: Row, program: Path, arguments: list[str]) -> Outcome:
+    transport = library.transports[row.transport]
+    command = [str(library.mpiexec), *transport.flags.split(), "-n", str(row.ranks), str(program), *arguments]
+    with tempfile.TemporaryDirectory() as scratch:
+        start = time.perf_counter()
+        job = subprocess.Popen(
+            command,
+            env={**os.environ, **transport.environment, "TMPDIR": scratch},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+        )
+        try:
+            # The pipe's end wakes this at once; a wait with a time-out alone would poll.
+            signal.signal(signal.SIGALRM, lambda *_: stop(job))
+            signal.alarm(JOB_SECONDS)
+            output, _ = job.communicate()
+        finally:
+            signal.alarm(0)
+            if job.poll() is None:
+                stop(job)
+        return Outcome(output, time.perf_counter() - start, job.returncode == 0)
+
+
+def stop(job: "subprocess.Popen[str]") -> None:
+    """Asks first, so that the launcher can end ranks that are in other process groups."""
+    with suppress(ProcessLookupError):
+        job.terminate()
+        time.sleep(1)
+        os.killpg(job.pid, signal.SIGKILL)
+
+
+def parse(output: str, row: Row) -> tuple[float, float, float] | None:
+    """The row's median, and the distances before and after it."""
+    for fields in map(str.split, output.splitlines()):
+        if len(fields) == 8 and fields[:2] == [row.name, str(row.size)]:
+            return float(fields[3]), float(fields[6]), float(fields[7])
+    return None
+
+
+@dataclass
+class Comparison:
+    rows: list[Row]
+    libraries: list[Library]
+    results: Results
+    work: Path
+    samples: int
+
+    def peers(self, row: Row) -> list[str]:
+        return [
+            each.name for each in self.libraries if each.name != TERN and row.transport in each.transports
+        ]
+
+    def lacking(self, row: Row, distance: str) -> list[str]:
+        names = self.results.contenders(row, self.peers(row), distance)
+        if any(each.name == TERN for each in self.libraries):
+            names.append(TERN)
+        return [name for name in names if self.results.record(row, name).count(distance) < self.samples]
+
+    def wants(self, row: Row, name: str) -> bool:
+        record = self.results.record(row, name)
+        if record.failures > 1 or record.attempts >= ATTEMPTS_PER_SAMPLE * self.samples:
+            return False
+        seen = [each for each in DISTANCES if self.results.best(row, [*self.peers(row), TERN], each)]
+        lacking = [self.lacking(row, distance) for distance in seen or ["any"]]
+        return all(lacking) and any(name in names for names in lacking)
+
+    def next_job(self) -> tuple[Library, list[Row]] | None:
+        """The launch whose rows have been tried least, so that the libraries take turns."""
+        jobs = [
+            (library, rows)
+            for job in dict.fromkeys(row.job for row in self.rows)
+            for library in self.libraries
+            if (rows := [row for row in self.rows if row.job == job and self.wants(row, library.name)])
+        ]
+        jobs.sort(key=lambda job: min(self.results.record(row, job[0].name).attempts for row in job[1]))
+        return jobs[0] if jobs else None
+
+    def run_job(self, library: Library, rows: list[Row]) -> None:
+        is_start = rows[0].name == "start"
+        arguments = ["--start"] if is_start else [f"{row.name}:{row.size}" for row in rows]
+        outcome = launch(library, rows[0], library.program(self.work), arguments)
+        for row in rows:
+            record = self.results.record(row, library.name)
+            record.attempts += 1
+            started = (outcome.seconds * 1e6, 0.0, 0.0) if outcome.succeeded else None
+            sample = started if is_start else parse(outcome.output, row)
+            if sample is None:
+                record.failures += 1
+                lines = [line for line in outcome.output.splitlines() if line.strip()]
+                reason = "it ran out of time" if outcome.seconds >= JOB_SECONDS else "".join(lines[-1:])
+                print(f"{library.name} did not finish {row.label}: {reason}", file=sys.stderr)
+                return
+            if distance := classify(row, sample[1], sample[2]):
+                record.samples.setdefault(distance, []).append(sample[0])
+
+    def run(self, seconds: float, store: Path) -> None:
+        start = time.monotonic()
+        while (spent := time.monotonic() - start) < seconds and (job := self.next_job()):
+            library, rows = job
+            if sys.stderr.isatty():
+                print(
+                    f"\r\033[K{spent:3.0f} s: {library.name}, from {rows[0].label}\r", end="", file=sys.stderr
+                )
+            self.run_job(library, rows)
+            self.results.save(store)
+        if sys.stderr.isatty():
+            print("\033[K", end="", file=sys.stderr)
