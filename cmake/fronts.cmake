@@ -1,12 +1,76 @@
 # What is generated from the tables in api/, and one MPI library for each ABI in TERN_FRONTS.
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
+set(generated_files
+  ${generated}/api/constants.h ${generated}/api/bodies.h ${generated}/api/missing.h
+  ${PROJECT_BINARY_DIR}/include/mpi.h)
+file(GLOB chapters CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/api/functions api/functions/*.txt)
+list(TRANSFORM chapters REPLACE "txt$" "c")
+
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT TERN_SANITIZE AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT use_lto LANGUAGES C)
+else()
+  set(use_lto "${CMAKE_INTERPROCEDURAL_OPTIMIZATION}")
+endif()
+set_property(TARGET tern_core PROPERTY INTERPROCEDURAL_OPTIMIZATION ${use_lto})
+
+# A shared library lib${name}.so.${version} in ${folder} of the prefix, which finds its neighbours there.
+function(place_library target folder name version)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    SOVERSION ${version}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${target} LIBRARY DESTINATION ${folder})
+endfunction()
+
+function(add_front abi target folder name version)
+  set(here ${generated}/front/${abi})
+  list(TRANSFORM chapters PREPEND ${here}/ OUTPUT_VARIABLE cold_entries)
+  set(made ${here}/hot.c ${here}/mpi.h ${here}/translation.h)
+  file(GLOB sources CONFIGURE_DEPENDS src/front/*.c src/front/${abi}/*.c)
+  if(NOT abi STREQUAL standard)
+    list(APPEND made ${here}/predefined.c)
+    file(GLOB peer_sources CONFIGURE_DEPENDS src/front/peers/*.c)
+    list(APPEND sources ${peer_sources})
+  endif()
+  set(generated_files ${generated_files} ${made} ${cold_entries} PARENT_SCOPE)
+
+  add_library(front_${abi} INTERFACE)
+  target_include_directories(front_${abi} INTERFACE ${here} ${PROJECT_SOURCE_DIR}/src/front/${abi})
+  target_link_libraries(front_${abi} INTERFACE tern_headers)
+
+  # These gain nothing from link-time optimisation, and would double its time.
+  add_library(cold_entries_${abi} OBJECT ${cold_entries})
+  target_link_libraries(cold_entries_${abi} PRIVATE front_${abi})
+  target_compile_options(cold_entries_${abi} PRIVATE -O1 -g1)
+  set_property(TARGET cold_entries_${abi} PROPERTY INTERPROCEDURAL_OPTIMIZATION OFF)
+
+  add_library(${target} SHARED ${sources} ${made})
+  target_link_libraries(${target} PRIVATE front_${abi} cold_entries_${abi} tern_core ${CMAKE_DL_LIBS})
+  # The helper thread and exit handlers run the library's code until the process ends.
+  target_link_options(${target} PRIVATE -pthread LINKER:-z,nodelete)
+  set_property(TARGET ${target} PROPERTY INTERPROCEDURAL_OPTIMIZATION ${use_lto})
+  if(CMAKE_BUILD_TYPE STREQUAL Develop)
+    target_link_options(${target} INTERFACE LINKER:--allow-shlib-undefined)
+  elseif(NOT TERN_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+  place_library(${target} ${folder} ${name} ${version})
+endfunction()
+
+if(standard IN_LIST TERN_FRONTS)
+  add_front(standard mpi_abi lib mpi_abi 1)
+  target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
+  install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
+endif()
+
+# The generator reads src/ to see which functions have a body.
 file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS api/*.txt gen/*.py src/*.c)
 add_custom_command(
   OUTPUT ${generated}/stamp
-  BYPRODUCTS ${generated}/api/constants.h ${generated}/api/bodies.h ${generated}/api/missing.h
-             ${PROJECT_BINARY_DIR}/include/mpi.h
-  COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/gen/generate.py ${PROJECT_BINARY_DIR}
+  BYPRODUCTS ${generated_files}
+  COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/gen/generate.py ${PROJECT_BINARY_DIR} ${TERN_FRONTS}
   COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
   DEPENDS ${generator_inputs}
   COMMENT "Generating from the API tables")

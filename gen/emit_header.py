@@ -13,7 +13,7 @@ from text import c_file
 STATUS_FIELDS = {
     "standard": "int MPI_SOURCE, MPI_TAG, MPI_ERROR, MPI_internal[5];",
     "mpich": "int count_lo, count_hi_and_cancelled, MPI_SOURCE, MPI_TAG, MPI_ERROR;",
-    "ompi": "int MPI_SOURCE, MPI_TAG, MPI_ERROR, _cancelled; size_t _ucount;",
+    "ompi": "int MPI_SOURCE, MPI_TAG, MPI_ERROR, MPI_internal[3];",
 }
 ENUM_TYPES = {"cb_safety": "MPI_T_cb_safety", "source_order": "MPI_T_source_order"}
 
@@ -48,8 +48,11 @@ def types(abi: str) -> Iterator[str]:
             yield f"typedef {name} {name.replace('_function', '_fn')};"
 
 
-def definition(constant: Constant) -> str:
+def definition(abi: str, constant: Constant) -> str:
     """Constants are macros, as in the other MPIs, because programs test for them with #ifdef."""
+    if constant.family in HANDLE_FAMILIES and abi == "ompi":
+        address = f"(({KINDS[constant.family].c_type}){constant.detail})"
+        return f"extern char {constant.detail}[];\n#define {constant.name} {address}"
     if constant.family in HANDLE_FAMILIES:
         return f"#define {constant.name} (({KINDS[constant.family].c_type}){constant.value:#x})"
     if constant.detail:
@@ -59,13 +62,28 @@ def definition(constant: Constant) -> str:
     )
 
 
+def prototypes(abi: str, *, removed: bool) -> list[str]:
+    chosen = [each for each in forms(abi) if ("removed" in each.marks) == removed]
+    return [f"{c_prototype(each, prefix)};" for prefix in ("", "P") for each in chosen]
+
+
+def integer_synonyms() -> Iterator[str]:
+    """Binaries that convert handles for Fortran then run on any library of the standard ABI."""
+    yield "#ifndef TERN_FRONT"
+    for kind in HANDLE_FAMILIES:
+        stem = "Type" if kind == "datatype" else kind.title()
+        for prefix in ("MPI", "PMPI"):
+            yield f"#define {prefix}_{stem}_c2f {prefix}_{stem}_toint"
+            yield f"#define {prefix}_{stem}_f2c {prefix}_{stem}_fromint"
+    yield "#endif"
+
+
 def header(abi: str) -> str:
     lines = ["#ifndef MPI_H_ABI", "#define MPI_H_ABI", "", "#include <stddef.h>", "#include <stdint.h>", ""]
     lines += ["#define TERN_MPI 1", "", "#ifdef __cplusplus", 'extern "C" {', "#endif", "", *types(abi), ""]
-    lines += [definition(each) for each in read_constants(abi).values() if each.family not in ENUM_TYPES]
+    lines += [definition(abi, each) for each in read_constants(abi).values() if each.family not in ENUM_TYPES]
     lines += ["", "extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;"]
     lines += ["extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;"]
-    declared = [each for each in forms(abi) if abi != "standard" or "removed" not in each.marks]
-    for prefix in ("", "P"):
-        lines += ["", *(f"{c_prototype(each, prefix)};" for each in declared)]
+    lines += ["", *prototypes(abi, removed=False)]
+    lines += ["", "#ifdef TERN_FRONT", *prototypes(abi, removed=True), "#endif", "", *integer_synonyms()]
     return c_file([*lines, "", "#ifdef __cplusplus", "}", "#endif", "", "#endif"])

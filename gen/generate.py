@@ -1,4 +1,4 @@
-"""Writes everything that comes from the tables in api/ into a build tree: generate.py BUILD_FOLDER."""
+"""Writes everything that comes from the tables in api/ into a build tree: generate.py BUILD_FOLDER ABI..."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ import sys
 from pathlib import Path
 
 import emit_core
+import emit_entries
 import emit_header
+import emit_translation
+from functions import forms, read_functions
 from text import ROOT
 
 
@@ -23,6 +26,17 @@ def find_bodies() -> set[str]:
     return {name for source in sources for name in re.findall(r"^int (api_\w+)\(", source, re.MULTILINE)}
 
 
+def front_files(abi: str, bodies: set[str]) -> dict[str, str]:
+    files = {"mpi.h": emit_header.header(abi), "translation.h": emit_translation.translation_header(abi)}
+    if abi != "standard":
+        files["predefined.c"] = emit_translation.predefined_source(abi)
+    entries = [each for each in forms(abi) if "manual" not in each.marks]
+    for part in {each.chapter for each in read_functions()} | {"hot"}:
+        members = [each for each in entries if part == ("hot" if "hot" in each.marks else each.chapter)]
+        files[f"{part}.c"] = emit_entries.entries_source(abi, members, bodies, hot=part == "hot")
+    return files
+
+
 def main() -> None:
     bodies = find_bodies()
     outputs = {
@@ -31,6 +45,8 @@ def main() -> None:
         "generated/api/missing.h": emit_core.missing_header(bodies),
         "include/mpi.h": emit_header.header("standard"),
     }
+    for abi in sys.argv[2:]:
+        outputs |= {f"generated/front/{abi}/{name}": text for name, text in front_files(abi, bodies).items()}
     for name, text in outputs.items():
         write_if_changed(Path(sys.argv[1]) / name, text)
 

@@ -1,0 +1,15 @@
+/* The Fortran library calls the C functions, so that a profiling tool sees each call once. Callbacks and
+ * attribute values work differently in Fortran, so it says beforehand that the next such call is its own. */
+#pragma once
+
+#include <stdint.h>
+
+enum language {
+    LANGUAGE_C,
+    LANGUAGE_FORTRAN,
+    LANGUAGE_OLD_FORTRAN /* the attribute calls of MPI 1, whose values are default integers */
+};
+
+/* Holds for this thread until it is called again. `key` is the call's first callback, or else its keyval,
+ * so that what a tool does in between is still taken for C. */
+__attribute__((visibility("default"))) void tern_announce_language(enum language language, uintptr_t key);
