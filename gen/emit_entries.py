@@ -122,7 +122,9 @@ class Entry:
             c_type, inward, outward = "int64_t", "", "narrow"
         else:
             return name
-        self.setup.append(f"{c_type} {name}_ = " + (f"{name} ? {inward}(*{name}) : 0;" if parameter.is_read else "0;"))
+        self.setup.append(
+            f"{c_type} {name}_ = " + (f"{name} ? {inward}(*{name}) : 0;" if parameter.is_read else "0;")
+        )
         self.result(f"*{name} = {outward}({name}_);", "!code", name if parameter.unchecked else "")
         return f"&{name}_"
 
@@ -136,9 +138,12 @@ class Entry:
         found = f"{name} ? {kind}_in({value}) : NULL" if parameter.is_written else f"{kind}_in({value})"
         self.setup.append(f"struct {kind} *{name}_ = {found};")
         if kind in HANDLE_FAMILIES and not parameter.unchecked:
-            check = f"check_{kind}_or_null" if kind in NULL_IS_VALID else f"check_{kind}"
+            takes_null = "takes_null" in self.function.marks and parameter is self.function.parameters[0]
+            check = f"check_{kind}_or_null" if takes_null or kind in NULL_IS_VALID else f"check_{kind}"
             self.handle_checks.append(f'{check}({name}_, {value}, "{name}")')
-            if kind == "datatype" and any(each.kind.shape is Shape.BUFFER for each in self.function.parameters):
+            if kind == "datatype" and any(
+                each.kind.shape is Shape.BUFFER for each in self.function.parameters
+            ):
                 self.buffer_checks.append(f'check_committed({name}_, "{name}")')
         if not parameter.is_written:
             return f"{name}_"
@@ -178,7 +183,9 @@ class Entry:
         first = next(each for each in self.function.parameters if each.kind.shape is Shape.CALLBACK)
         if parameter is first:
             large = "true" if self.function.large else "false"
-            self.setup.append(f"const struct callers *callers = callers_for((uintptr_t){first.name}, {large});")
+            self.setup.append(
+                f"const struct callers *callers = callers_for((uintptr_t){first.name}, {large});"
+            )
         return f"callback_in((user_function){parameter.name}, callers)"
 
     def attribute(self, parameter: Parameter) -> str:
@@ -212,7 +219,9 @@ class Entry:
             return name
         if parameter.is_written:
             filled = [LENGTH_RULES.get(each, each) for each in (parameter.length[0], parameter.length[-1])]
-            self.result(f"translate({name}, {name}, smaller({', '.join(filled)}), {kind.family}_out);", "!code")
+            self.result(
+                f"translate({name}, {name}, smaller({', '.join(filled)}), {kind.family}_out);", "!code"
+            )
             return name
         length = self.scratch("int", parameter, self.length_of(parameter))
         self.arrays.append(f"translate({name}_, {name}, {length}, {kind.family}_in);")
@@ -242,9 +251,13 @@ class Entry:
 
     def status_array(self, parameter: Parameter) -> str:
         name = parameter.name
-        length = self.scratch("struct status", parameter, f"is_ignored({name}) ? 0 : {self.length_of(parameter)}")
+        length = self.scratch(
+            "struct status", parameter, f"is_ignored({name}) ? 0 : {self.length_of(parameter)}"
+        )
         filled = f"smaller(*outcount, {length})" if parameter.length == ("outcount",) else length
-        self.result(f"statuses_out({name}, {name}_, {filled});", "(!code || code == TN_ERR_IN_STATUS)", self.found)
+        self.result(
+            f"statuses_out({name}, {name}_, {filled});", "(!code || code == TN_ERR_IN_STATUS)", self.found
+        )
         return f"statuses_clear({name}, {name}_, {length})"
 
     def statements(self, has_body: bool) -> list[str]:
@@ -265,7 +278,13 @@ class Entry:
             lines.append(f"code = {' ?: '.join(self.array_checks)};")
             lines.append(f"if (unlikely(code)) {{ {' '.join(self.cleanup)} return {refuse}; }}")
         body = function.body if has_body else "NO_BODY"
-        return [*lines, f"code = {body}({', '.join(self.arguments)});", *self.results, *self.cleanup, f"return {finish};"]
+        return [
+            *lines,
+            f"code = {body}({', '.join(self.arguments)});",
+            *self.results,
+            *self.cleanup,
+            f"return {finish};",
+        ]
 
 
 def entries_source(abi: str, functions: Iterable[Function], bodies: set[str], *, hot: bool) -> str:

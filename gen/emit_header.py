@@ -81,7 +81,11 @@ def integer_synonyms() -> Iterator[str]:
 def header(abi: str) -> str:
     lines = ["#ifndef MPI_H_ABI", "#define MPI_H_ABI", "", "#include <stddef.h>", "#include <stdint.h>", ""]
     lines += ["#define TERN_MPI 1", "", "#ifdef __cplusplus", 'extern "C" {', "#endif", "", *types(abi), ""]
-    lines += [definition(abi, each) for each in read_constants(abi).values() if each.family not in ENUM_TYPES]
+    lines += [
+        definition(abi, each)
+        for each in read_constants(abi).values()
+        if each.family not in (*ENUM_TYPES, "removed")
+    ]
     lines += ["", "extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;"]
     lines += ["extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;"]
     lines += ["", *prototypes(abi, removed=False)]
