@@ -11,5 +11,7 @@ foreach(command ${commands})
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/documents.cmake)
+
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -30,6 +30,7 @@ enum row_flag {
     ROW_ONCE = 1 << 2,      /* one iteration, with no warming up */
     ROW_THREADS = 1 << 3,   /* needs MPI_THREAD_MULTIPLE, which slows the other rows of some libraries */
     ROW_FIRST = 1 << 4,     /* must come before any other communication */
+    ROW_ONE_SIZE = 1 << 5,
 };
 
 struct row {

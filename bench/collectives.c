@@ -109,7 +109,7 @@ static void repeat_split(struct trial *trial, long iterations)
 }
 
 const struct row collective_rows[] = {
-    {"barrier", 0, 1, 0, prepare_bytes, repeat_barrier, NULL, "MPI_Barrier"},
+    {"barrier", 0, 1, ROW_ONE_SIZE, prepare_bytes, repeat_barrier, NULL, "MPI_Barrier"},
     {"bcast", 8, 1, 0, prepare_bytes, repeat_bcast, NULL, "MPI_Bcast; the root rotates"},
     {"reduce", 65536, 1, 0, prepare_doubles, repeat_reduce, NULL,
      "MPI_Reduce, a sum of doubles; the root rotates"},
@@ -120,6 +120,6 @@ const struct row collective_rows[] = {
     {"alltoall", 4096, 1, 0, prepare_blocks, repeat_alltoall, NULL, "MPI_Alltoall; the size is per pair"},
     {"halo", 8192, 1, 0, prepare_halo, repeat_halo, NULL,
      "an exchange with two neighbours, then a small allreduce"},
-    {"split", 0, 1, 0, prepare_bytes, repeat_split, NULL, "MPI_Comm_split and MPI_Comm_free"},
+    {"split", 0, 1, ROW_ONE_SIZE, prepare_bytes, repeat_split, NULL, "MPI_Comm_split and MPI_Comm_free"},
     {0},
 };

@@ -24,7 +24,6 @@ static void prepare_vector(struct trial *trial)
 
 static void prepare_face(struct trial *trial)
 {
-    require(trial->bytes == FACE_BYTES, "the face row has only one size");
     allocate_buffers(trial, sizeof(double) * GRID * GRID * GRID);
     MPI_Type_create_subarray(3, (int[]){GRID, GRID, GRID}, (int[]){INTERIOR, INTERIOR, GHOSTS},
                              (int[]){GHOSTS, GHOSTS, GHOSTS}, MPI_ORDER_C, MPI_DOUBLE, &trial->type);
@@ -56,7 +55,7 @@ static void free_type(struct trial *trial)
 const struct row datatype_rows[] = {
     {"vector", 65536, 2, ROW_PAIR, prepare_vector, repeat_pingpong, free_type,
      "ping-pong of every second double"},
-    {"face", FACE_BYTES, 2, ROW_PAIR, prepare_face, repeat_pingpong, free_type,
+    {"face", FACE_BYTES, 2, ROW_PAIR | ROW_ONE_SIZE, prepare_face, repeat_pingpong, free_type,
      "ping-pong of a 92x92x2 face of a 96x96x96 grid of doubles"},
     {"struct", 65536, 2, ROW_PAIR, prepare_struct, repeat_pingpong, free_type,
      "ping-pong of 3 doubles, an int and a float from 64-byte records"},

@@ -13,6 +13,7 @@ static const char usage[] =
     "Prints microseconds, and the nanoseconds between the two cores before and after each trial.\n"
     "\n"
     "  --seconds S   spend about S seconds on each trial (default 0.06)\n"
+    "  --sizes LIST  the sizes of rows that are given none\n"
     "  --tail        also time single iterations, for the 99th percentile\n"
     "  --start       only start and finalize MPI\n"
     "  --help        print this\n"
@@ -30,6 +31,7 @@ struct choice {
 static struct {
     struct choice *choices;
     int count;
+    const char *sizes;
     double seconds;
     bool with_tail, only_start, help, with_threads;
     char complaint[256];
@@ -56,6 +58,8 @@ static void choose(const struct row *row, int bytes)
 {
     if (row->flags & ROW_FIRST && plan.count > 0)
         complain("no other row may come before", row->name);
+    if (row->flags & ROW_ONE_SIZE && bytes != row->default_bytes)
+        complain("no size can be chosen for", row->name);
     struct choice *choices = realloc(plan.choices, (size_t)(plan.count + 1) * sizeof *choices);
     if (!choices)
         abort();
@@ -79,6 +83,22 @@ static int parse_size(const char *text)
     return 0;
 }
 
+static void choose_sizes(const struct row *row, const char *sizes)
+{
+    char *copy = strdup(sizes);
+    for (char *rest = copy; rest;)
+        choose(row, parse_size(strsep(&rest, ",")));
+    free(copy);
+}
+
+static void choose_usual_sizes(const struct row *row)
+{
+    if (plan.sizes && !(row->flags & ROW_ONE_SIZE))
+        choose_sizes(row, plan.sizes);
+    else
+        choose(row, row->default_bytes);
+}
+
 static void parse_row(char *text)
 {
     const char *name = strsep(&text, ":");
@@ -87,24 +107,25 @@ static void parse_row(char *text)
         continue;
     if (!row)
         complain("there is no row", name);
-    else if (!text)
-        choose(row, row->default_bytes);
-    while (row && text)
-        choose(row, parse_size(strsep(&text, ",")));
+    else if (text)
+        choose_sizes(row, text);
+    else
+        choose_usual_sizes(row);
 }
 
 static void parse_arguments(int argc, char **argv)
 {
-    static const struct option options[] = {{"seconds", required_argument, NULL, 's'},
-                                            {"tail", no_argument, NULL, 't'},
-                                            {"start", no_argument, NULL, 'i'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"seconds", required_argument, NULL, 's'}, {"sizes", required_argument, NULL, 'z'},
+        {"tail", no_argument, NULL, 't'},          {"start", no_argument, NULL, 'i'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     opterr = 0;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         plan.with_tail |= option == 't';
         plan.only_start |= option == 'i';
         plan.help |= option == 'h';
+        if (option == 'z')
+            plan.sizes = optarg;
         if (option == '?')
             complain("unknown or incomplete option", argv[optind - 1]);
         if (option == 's') {
@@ -119,13 +140,13 @@ static void parse_arguments(int argc, char **argv)
     const struct row *row;
     for (int i = 0; optind == argc && (row = row_at(i)); i++)
         if (row->flags & ROW_FIRST || !(row->flags & (ROW_THREADS | ROW_ONCE)))
-            choose(row, row->default_bytes);
+            choose_usual_sizes(row);
 }
 
 static void run_plan(int rank, int ranks)
 {
     if (rank == 0)
-        puts(BENCHMARK_HEADING);
+        printf(BENCHMARK_TRIALS BENCHMARK_HEADING "\n", plan.count);
     for (const struct choice *choice = plan.choices; choice < plan.choices + plan.count; choice++) {
         bool is_first = choice->row->flags & ROW_FIRST;
         double before = is_first ? 0 : core_distance();

@@ -213,20 +213,30 @@ static void repeat_busy_sender(struct trial *trial, long iterations)
     }
 }
 
-/* The receiver keeps calling MPI, so that the send can only be waiting for the receive itself. */
+/* The receive is posted once a second message shows that the send has returned, or else late. The receiver
+ * keeps calling MPI meanwhile, so the send can only be waiting for the receive itself. */
 static void repeat_late_receiver(struct trial *trial, long iterations)
 {
+    enum {
+        STARTED = 2,
+        RETURNED
+    };
     for (long i = 0; i < iterations; i++) {
-        meet_partner(trial);
-        double start = now();
         if (trial->rank == 0) {
+            double start = now();
+            MPI_Send(NULL, 0, MPI_BYTE, trial->partner, STARTED, MPI_COMM_WORLD);
             send_out(trial);
             trial->own_seconds += now() - start;
+            MPI_Send(NULL, 0, MPI_BYTE, trial->partner, RETURNED, MPI_COMM_WORLD);
         } else {
-            for (int found; now() < start + LATE_RECEIVER_SECONDS;)
-                MPI_Iprobe(0, 2, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+            MPI_Recv(NULL, 0, MPI_BYTE, 0, STARTED, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            double deadline = now() + LATE_RECEIVER_SECONDS;
+            for (int returned = 0; !returned && now() < deadline;)
+                MPI_Iprobe(0, RETURNED, MPI_COMM_WORLD, &returned, MPI_STATUS_IGNORE);
             receive_in(trial);
+            MPI_Recv(NULL, 0, MPI_BYTE, 0, RETURNED, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         }
+        await_partner(trial, MPI_COMM_WORLD);
     }
 }
 
@@ -247,6 +257,6 @@ const struct row message_rows[] = {
     {"busy_sender", 4 << 20, 1, ROW_PAIR | ROW_OWN_CLOCK, prepare_bytes, repeat_busy_sender, NULL,
      "MPI_Recv while the sender computes for 50 ms after MPI_Isend"},
     {"late_receiver", 65536, 1, ROW_PAIR | ROW_OWN_CLOCK, prepare_bytes, repeat_late_receiver, NULL,
-     "MPI_Send when the receive is posted 2 ms late"},
+     "MPI_Send before its receive is posted: 5 ms if it waits for that"},
     {0},
 };

@@ -32,9 +32,9 @@ static void repeat_idle(struct trial *trial, long iterations)
 }
 
 const struct row startup_rows[] = {
-    {"first", 8, 1, ROW_FIRST | ROW_ONCE | ROW_OWN_CLOCK, prepare_bytes, repeat_first, NULL,
+    {"first", 8, 1, ROW_FIRST | ROW_ONE_SIZE | ROW_ONCE | ROW_OWN_CLOCK, prepare_bytes, repeat_first, NULL,
      "the very first MPI_Bcast and MPI_Reduce, on one host; it must be the first row"},
-    {"idle", 0, 1, ROW_PAIR | ROW_ONCE | ROW_OWN_CLOCK, prepare_bytes, repeat_idle, NULL,
+    {"idle", 0, 1, ROW_PAIR | ROW_ONE_SIZE | ROW_ONCE | ROW_OWN_CLOCK, prepare_bytes, repeat_idle, NULL,
      "CPU time burnt in a one-second wait"},
     {0},
 };

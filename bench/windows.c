@@ -37,7 +37,6 @@ static void repeat_put(struct trial *trial, long iterations)
 
 static void repeat_fetch_op(struct trial *trial, long iterations)
 {
-    require(trial->bytes == sizeof(int64_t), "the fetch_op_created row has only one size");
     const int64_t one = 1;
     for (long i = 0; trial->rank == 0 && i < iterations; i++) {
         int64_t before;
@@ -72,8 +71,8 @@ const struct row window_rows[] = {
      "MPI_Put and a flush, on an allocated window"},
     {"put_created", 8, 1, ROW_PAIR, prepare_created_passive, repeat_put, finish_passive,
      "MPI_Put and a flush, on a window from MPI_Win_create"},
-    {"fetch_op_created", 8, 1, ROW_PAIR, prepare_created_passive, repeat_fetch_op, finish_passive,
-     "MPI_Fetch_and_op and a flush, on a window from MPI_Win_create"},
+    {"fetch_op_created", 8, 1, ROW_PAIR | ROW_ONE_SIZE, prepare_created_passive, repeat_fetch_op,
+     finish_passive, "MPI_Fetch_and_op and a flush, on a window from MPI_Win_create"},
     {"fence", 4096, 1, 0, prepare_fence, repeat_fence, finish_fence, "MPI_Put to a neighbour, and a fence"},
     {0},
 };

@@ -65,7 +65,8 @@ static const char usage[] =
     "  -cc=PROG, -cxx=PROG, -fc=PROG   use this compiler (default: $%s, or %s)\n"
     "  -show, --showme                 print the command and do not run it\n"
     "  -compile-info, -link-info       print the command that compiles, or links\n"
-    "  --showme:compile, --showme:link print only the flags\n"
+    "  --showme:compile                print only the flags for compiling\n"
+    "  --showme:link                   print only the flags for linking\n"
     "  --showme:WHAT                   print command, incdirs, libdirs, libs or version\n"
     "  --help                          print this\n";
 

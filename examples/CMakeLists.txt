@@ -1,0 +1,1 @@
+install(FILES heat.c DESTINATION share/tern/examples)
