@@ -1,0 +1,148 @@
+/* Active target synchronisation: fences, and post-start-complete-wait. The calls of one window's epochs come
+ * from one thread at a time, so only what messages change needs the lane's lock. */
+#include "api/bodies.h"
+#include "coll/coll.h"
+#include "rma/origin.h"
+
+int window_check_no_epoch(const struct win *win)
+{
+    static const char *const endings[EPOCH_LOCK_ALL + 1] = {[EPOCH_START] = "MPI_Win_complete",
+                                                            [EPOCH_LOCK] = "MPI_Win_unlock",
+                                                            [EPOCH_LOCK_ALL] = "MPI_Win_unlock_all"};
+    const char *ending = endings[window_epoch(win)];
+    return ending ? fail(TN_ERR_RMA_SYNC, "an access epoch is still open; end it with %s first", ending) : 0;
+}
+
+int window_check_not_posted(const struct win *win)
+{
+    if (win->posted)
+        return fail(TN_ERR_RMA_SYNC, "an exposure epoch is still open; end it with MPI_Win_wait first");
+    return 0;
+}
+
+int window_check_assert(int assert)
+{
+    if (assert & ~(TN_MODE_NOCHECK | TN_MODE_NOSTORE | TN_MODE_NOPUT | TN_MODE_NOPRECEDE | TN_MODE_NOSUCCEED))
+        return fail(TN_ERR_ASSERT, "the assertion %#x is not 0 or a combination of the MPI_MODE_NO* flags",
+                    assert);
+    return 0;
+}
+
+int api_win_fence(int assert, struct win *win)
+{
+    int error = window_check_assert(assert);
+    if (error || (error = window_check_no_epoch(win)) || (error = window_check_not_posted(win)))
+        return error;
+    error = origin_complete_all(win, COMPLETE_REMOTELY);
+    int barrier_error = coll_barrier(win->comm, NULL);
+    window_set_epoch(win, assert &TN_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE);
+    return barrier_error ? barrier_error : error;
+}
+
+static int rank_in_window(const struct win *win, const struct group *group, int member)
+{
+    return group_rank_of(win->comm->group, group_process(group, member));
+}
+
+static int check_group(const struct win *win, const struct group *group)
+{
+    for (int member = 0; member < group->size; member++)
+        if (rank_in_window(win, group, member) == TN_UNDEFINED)
+            return fail(TN_ERR_GROUP, "rank %d of the group is not a member of the window", member);
+    return 0;
+}
+
+int api_win_post(struct group *group, int assert, struct win *win)
+{
+    int error = window_check_assert(assert);
+    if (error || (error = window_check_not_posted(win)) || (error = check_group(win, group)))
+        return error;
+    win->posted = true;
+    lane_lock(win->lane);
+    win->missing_completions += group->size;
+    for (int member = 0; member < group->size && !(assert &TN_MODE_NOCHECK); member++)
+        protocol_notify(win, rank_in_window(win, group, member), MESSAGE_POST);
+    lane_unlock(win->lane);
+    return 0;
+}
+
+struct window_wait {
+    struct wait wait;
+    struct win *win;
+    int posts_seen;
+};
+
+static bool all_have_posted(struct wait *wait)
+{
+    struct window_wait *start = (struct window_wait *)wait;
+    struct win *win = start->win;
+    while (start->posts_seen < win->started->size &&
+           serve_take_post(win, rank_in_window(win, win->started, start->posts_seen)))
+        start->posts_seen++;
+    return start->posts_seen == win->started->size;
+}
+
+int api_win_start(struct group *group, int assert, struct win *win)
+{
+    int error = window_check_assert(assert);
+    if (error || (error = window_check_no_epoch(win)) || (error = check_group(win, group)))
+        return error;
+    win->started = group_retain(group);
+    window_set_epoch(win, EPOCH_START);
+    for (int member = 0; member < group->size; member++)
+        target_set_open(window_target(win, rank_in_window(win, group, member)), true);
+    struct window_wait start = {{.is_over = all_have_posted, .comm = win->comm}, win, 0};
+    return assert &TN_MODE_NOCHECK ? 0 : wait_until(&start.wait);
+}
+
+int api_win_complete(struct win *win)
+{
+    if (window_epoch(win) != EPOCH_START)
+        return fail(TN_ERR_RMA_SYNC, "no access epoch was opened by MPI_Win_start");
+    /* Only an answer can tell that the target of a dynamic window refused something. */
+    enum completion completion = win->flavor == TN_WIN_FLAVOR_DYNAMIC ? COMPLETE_REMOTELY : COMPLETE_IN_ORDER;
+    int result = 0;
+    for (int member = 0; member < win->started->size; member++) {
+        struct target *target = window_target(win, rank_in_window(win, win->started, member));
+        int error = target->mapped ? 0 : origin_complete(target, completion);
+        result = error ? error : result;
+        target_set_open(target, false);
+        lane_lock(win->lane);
+        protocol_notify(win, target->rank, MESSAGE_COMPLETE);
+        lane_unlock(win->lane);
+    }
+    group_release(win->started);
+    win->started = NULL;
+    window_set_epoch(win, EPOCH_NONE);
+    return result;
+}
+
+static bool all_have_completed(struct wait *wait)
+{
+    return ((struct window_wait *)wait)->win->missing_completions <= 0;
+}
+
+/* Blocks if `flag` is NULL. */
+static int end_exposure(struct win *win, int *flag)
+{
+    if (!win->posted)
+        return fail(TN_ERR_RMA_SYNC, "no exposure epoch was opened by MPI_Win_post");
+    struct window_wait end = {{.is_over = all_have_completed, .comm = win->comm}, win, 0};
+    if (flag) {
+        *flag = wait_test(&end.wait);
+        win->posted = !*flag;
+        return 0;
+    }
+    win->posted = false;
+    return wait_until(&end.wait);
+}
+
+int api_win_wait(struct win *win)
+{
+    return end_exposure(win, NULL);
+}
+
+int api_win_test(struct win *win, int *flag)
+{
+    return end_exposure(win, flag);
+}
