@@ -24,13 +24,11 @@ struct chart {
 
 struct size_text size_as_text(int bytes)
 {
-    const char *unit = "";
-    for (const char *const *next = (const char *[]){"K", "M", "G"}; bytes > 0 && bytes % 1024 == 0; next++) {
+    int power = 0;
+    for (; bytes > 0 && bytes % 1024 == 0; power++)
         bytes /= 1024;
-        unit = *next;
-    }
     struct size_text size;
-    snprintf(size.text, sizeof size.text, "%d%s", bytes, unit);
+    snprintf(size.text, sizeof size.text, "%d%.*s", bytes, power > 0, &" KMG"[power]);
     return size;
 }
 
