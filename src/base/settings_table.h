@@ -20,3 +20,7 @@ SETTING(cxx, CXX, TEXT, "c++", "command", "The compiler that mpicxx runs")
 SETTING(fc, FC, TEXT, "gfortran", "command", "The compiler that mpifort runs")
 SETTING(vectors, VECTORS, CHOICE, "auto", "auto|avx2|portable",
         "The widest vector instructions that packing and reductions use; auto takes what the processor has")
+SETTING(interfaces, INTERFACES, TEXT, "auto", "list of names, patterns or subnets",
+        "The interfaces at which other hosts reach a rank by TCP, best first, such as ib*,10.1.0.0/16")
+SETTING(preconnect, PRECONNECT, CHOICE, "tree", "tree|all|none",
+        "The TCP connections that are made in the background from MPI_Init; others are made on first use")

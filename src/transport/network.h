@@ -51,6 +51,9 @@ struct network {
     bool (*is_drained)(void);
 };
 
+/* Checks TERN_TRANSPORTS, and tells whether it lets ranks share memory. Fails through `fail`. */
+int network_read_setting(bool *allows_shared_memory);
+
 /* Chooses and opens the network that this job's ranks use between them, and exchanges their addresses.
  * Collective over the job. Returns an error class through `fail`. */
 int network_open_for_job(const struct network_user *user, const struct network **network);
