@@ -78,9 +78,9 @@ static void move_range(const struct layout *layout, char *memory, int64_t positi
 static void move_elements(const struct datatype *type, const void *buffer, int64_t position,
                           const void *packed, int64_t bytes, enum direction direction)
 {
-    struct shape all = {.offset = type->shape.offset, .layout = type->elements};
+    
     if (bytes)
-        move_within_part(all, (char *)buffer, position, (char *)packed, bytes, direction);
+        move_within_part(datatype_array(type), (char *)buffer, position, (char *)packed, bytes, direction);
 }
 
 void datatype_gather(const struct datatype *type, const void *buffer, int64_t position, void *packed,

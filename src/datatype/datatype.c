@@ -38,6 +38,19 @@ struct datatype *datatype_clone(struct datatype *type)
     return clone;
 }
 
+struct datatype *datatype_of_shape(struct shape shape, int64_t extent)
+{
+    struct datatype *type = NEW(struct datatype);
+    type->committed = true;
+    type->unit = datatype_predefined(TN_BYTE);
+    type->size = shape.bytes;
+    type->lower = type->true_lower = shape.offset;
+    type->extent = type->true_extent = extent;
+    datatype_set_shape(type, shape);
+    object_register(&type->object, OBJECT_DATATYPE);
+    return type;
+}
+
 int datatype_bytes(const struct datatype *type, int64_t count, int64_t *bytes)
 {
     if (__builtin_mul_overflow(count, type->size, bytes))

@@ -123,6 +123,16 @@ void datatype_copy(void *to, const struct datatype *to_type, const void *from,
 int datatype_segments(const struct datatype *type, int64_t position, int64_t end, struct segment segments[],
                       int capacity);
 
+/* The shape of an array without end. It borrows its layout. */
+static inline struct shape datatype_array(const struct datatype *type)
+{
+    return (struct shape){type->shape.offset, INT64_MAX, type->elements};
+}
+
+/* A new type, good only for moving bytes, whose one element is the packed bytes from `position` to `end` of an
+ * array of `type`, moved by `shift`. It is no larger than the description of that range. */
+struct datatype *datatype_slice(const struct datatype *type, int64_t position, int64_t end, int64_t shift);
+
 /* The layout as bytes (free them) from which another process can make a committed type that packs alike. */
 void *datatype_serialize(const struct datatype *type, int64_t *bytes);
 struct datatype *datatype_deserialize(const void *description, int64_t bytes);

@@ -36,6 +36,23 @@ struct shape shape_share(struct shape shape, int64_t offset)
     return shape;
 }
 
+static struct segment last_block(struct shape shape)
+{
+    struct segment last = shape.layout ? shape.layout->last : (struct segment){0, shape.bytes};
+    last.offset += shape.offset;
+    return last;
+}
+
+/* Notes the order within `part`, and how a block at `next` follows it. */
+static void note_order(struct layout *layout, struct shape part, int64_t next)
+{
+    struct segment last = last_block(part);
+    enum order between = next < last.offset                ? ORDER_BACKWARD
+                         : next - last.offset < last.bytes ? ORDER_OVERLAPPING
+                                                           : ORDER_ASCENDING;
+    layout->order = (enum order)larger(layout->order, larger(between, layout_order(part.layout)));
+}
+
 static bool continues_stride(const struct layout *inner, int64_t stride)
 {
     int64_t period;
@@ -60,6 +77,8 @@ static struct layout *new_stride(struct shape part, int64_t count, int64_t strid
     layout->part_bytes = part.bytes;
     layout->stride = stride;
     layout->part = part.layout;
+    note_order(layout, layout_part(layout, 0), stride);
+    layout->last = last_block(layout_part(layout, larger(count - 1, 0)));
     layout->plan = plan_make(layout);
     return layout;
 }
@@ -153,7 +172,9 @@ static struct shape irregular_list(const struct shape parts[], int64_t count)
             layout->positions[i + 1] = bytes;
         if (!flat)
             layout->parts[i] = parts[i].layout;
+        note_order(layout, layout_part(layout, i), i + 1 < count ? parts[i + 1].offset - parts[0].offset : INT64_MAX);
     }
+    layout->last = last_block(layout_part(layout, count - 1));
     return (struct shape){parts[0].offset, bytes, layout};
 }
 

@@ -17,11 +17,20 @@ struct shape {
     struct layout *layout; /* NULL for one block */
 };
 
+/* How blocks lie in memory, taken in packed order. Later values are worse. */
+enum order {
+    ORDER_ASCENDING,
+    ORDER_OVERLAPPING, /* a block starts within the one before it */
+    ORDER_BACKWARD
+};
+
 struct layout {
     enum {
         LAYOUT_STRIDE,
         LAYOUT_LIST
     } kind;
+    enum order order;
+    struct segment last; /* block; not known for a stride without end */
     _Atomic int64_t references;
     int64_t count;      /* of parts; 0 for a stride without end */
     int64_t blocks;     /* in the whole tree */
@@ -64,9 +73,17 @@ static inline int64_t layout_blocks(const struct layout *layout)
     return layout ? layout->blocks : 1;
 }
 
+static inline enum order layout_order(const struct layout *layout)
+{
+    return layout ? layout->order : ORDER_ASCENDING;
+}
+
 /* As `datatype_segments`, for a layout that starts at `offset`. */
 int layout_segments(const struct layout *layout, int64_t offset, int64_t position, int64_t end,
                     struct segment segments[], int capacity);
+
+/* How many packed bytes lie before `offset`, in a shape whose blocks ascend. */
+int64_t shape_position_at(struct shape shape, int64_t offset);
 
 void layout_release(struct layout *layout);
 

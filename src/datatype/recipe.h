@@ -51,5 +51,8 @@ struct selection array_selection(const struct recipe *recipe);
 /* Gives a type whose size and extent are set its shape, which it takes over. */
 void datatype_set_shape(struct datatype *type, struct shape shape);
 
+/* A committed type of bytes with no recipe, which takes over `shape`. */
+struct datatype *datatype_of_shape(struct shape shape, int64_t extent);
+
 /* A new handle for an equal type with the same envelope; a predefined type is its own. */
 struct datatype *datatype_clone(struct datatype *type);

@@ -1,21 +1,24 @@
 /* Finds a position in a layout, and lists the blocks of memory from there on. */
 #include "datatype/datatype.h"
 
-int64_t layout_find(const struct layout *layout, int64_t position)
+static int64_t last_at_most(const int64_t ascending[], int64_t count, int64_t limit)
 {
-    if (position == 0)
-        return 0;
-    if (layout->part_bytes)
-        return position / layout->part_bytes;
-    int64_t low = 0, high = layout->count;
+    int64_t low = 0, high = count;
     while (high - low > 1) {
         int64_t middle = low + (high - low) / 2;
-        if (layout->positions[middle] <= position)
+        if (ascending[middle] <= limit)
             low = middle;
         else
             high = middle;
     }
     return low;
+}
+
+int64_t layout_find(const struct layout *layout, int64_t position)
+{
+    if (position == 0)
+        return 0;
+    return layout->part_bytes ? position / layout->part_bytes : last_at_most(layout->positions, layout->count, position);
 }
 
 struct listing {
@@ -71,4 +74,25 @@ int datatype_segments(const struct datatype *type, int64_t position, int64_t end
                       int capacity)
 {
     return layout_segments(type->elements, type->shape.offset, position, end, segments, capacity);
+}
+
+/* The last part that starts at or before `offset`, which is positive. */
+static int64_t part_at_offset(const struct layout *layout, int64_t offset)
+{
+    if (layout->kind == LAYOUT_LIST)
+        return last_at_most(layout->offsets, layout->count, offset);
+    int64_t index = layout->stride > 0 ? offset / layout->stride : 0;
+    return layout->count ? smaller(index, layout->count - 1) : index;
+}
+
+int64_t shape_position_at(struct shape shape, int64_t offset)
+{
+    int64_t position = 0;
+    struct shape part = shape;
+    for (offset -= part.offset; offset > 0 && part.layout; offset -= part.offset) {
+        int64_t index = part_at_offset(part.layout, offset);
+        position += layout_position(part.layout, index);
+        part = layout_part(part.layout, index);
+    }
+    return position + smaller(larger(offset, 0), part.bytes);
 }

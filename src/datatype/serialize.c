@@ -1,7 +1,6 @@
 /* A type's layout as bytes, for a process that must pack or unpack on another's behalf. The form is 64-bit
  * words: the bounds, then the shape. A layout that several parts share is written once and then named by
  * its number, so the description is no larger than the layout. */
-#include "api/constants.h"
 #include "base/memory.h"
 #include "datatype/recipe.h"
 
@@ -124,21 +123,17 @@ struct datatype *datatype_deserialize(const void *description, int64_t bytes)
     struct reader reader = {.next = (const char *)description + bytes - sizeof(int64_t)};
     reader.layouts = NEW_ARRAY(struct shape, take(&reader));
     reader.next = description;
-    struct datatype *type = NEW(struct datatype);
     int basic = (int)take(&reader);
-    type->committed = true;
-    type->basic = basic ? datatype_predefined(basic) : NULL;
-    type->unit = basic ? type->basic : datatype_predefined(TN_BYTE);
-    type->lower = take(&reader);
-    type->extent = take(&reader);
-    type->true_lower = take(&reader);
-    type->true_extent = take(&reader);
-    struct shape shape = take_shape(&reader);
-    type->size = shape.bytes;
-    datatype_set_shape(type, shape);
+    int64_t lower = take(&reader), extent = take(&reader);
+    int64_t true_lower = take(&reader), true_extent = take(&reader);
+    struct datatype *type = datatype_of_shape(take_shape(&reader), extent);
+    if (basic)
+        type->unit = type->basic = datatype_predefined(basic);
+    type->lower = lower;
+    type->true_lower = true_lower;
+    type->true_extent = true_extent;
     for (int64_t i = 0; i < reader.layout_count; i++)
         layout_release(reader.layouts[i].layout);
     free(reader.layouts);
-    object_register(&type->object, OBJECT_DATATYPE);
     return type;
 }
