@@ -20,28 +20,28 @@ ALWAYS_INLINE void copy_block(char *to, const char *from, int64_t width, int pie
 }
 
 /* Runs LOOP(width, piece) with the constants that suit `width`. */
-#define FOR_WIDTH(LOOP, width) \
-    if ((width) == 8) \
-        LOOP(8, 8); \
-    else if ((width) == 4) \
-        LOOP(4, 4); \
-    else if ((width) == 16) \
-        LOOP(16, 16); \
-    else if ((width) > WIDEST_INLINE) \
-        LOOP(width, 0); \
-    else if ((width) > 64) \
-        LOOP(width, 64); \
-    else if ((width) > 32) \
-        LOOP(width, 32); \
-    else if ((width) > 16) \
-        LOOP(width, 16); \
-    else if ((width) > 8) \
-        LOOP(width, 8); \
-    else if ((width) > 4) \
-        LOOP(width, 4); \
-    else if ((width) > 1) \
-        LOOP(width, 2); \
-    else \
+#define FOR_WIDTH(LOOP, width)                                                                               \
+    if ((width) == 8)                                                                                        \
+        LOOP(8, 8);                                                                                          \
+    else if ((width) == 4)                                                                                   \
+        LOOP(4, 4);                                                                                          \
+    else if ((width) == 16)                                                                                  \
+        LOOP(16, 16);                                                                                        \
+    else if ((width) > WIDEST_INLINE)                                                                        \
+        LOOP(width, 0);                                                                                      \
+    else if ((width) > 64)                                                                                   \
+        LOOP(width, 64);                                                                                     \
+    else if ((width) > 32)                                                                                   \
+        LOOP(width, 32);                                                                                     \
+    else if ((width) > 16)                                                                                   \
+        LOOP(width, 16);                                                                                     \
+    else if ((width) > 8)                                                                                    \
+        LOOP(width, 8);                                                                                      \
+    else if ((width) > 4)                                                                                    \
+        LOOP(width, 4);                                                                                      \
+    else if ((width) > 1)                                                                                    \
+        LOOP(width, 2);                                                                                      \
+    else                                                                                                     \
         LOOP(1, 1)
 
 ALWAYS_INLINE void copy_strided_as(char *to, int64_t to_stride, const char *from, int64_t from_stride,
@@ -99,7 +99,8 @@ void blocks_move_listed(const struct layout *list, int64_t first, int64_t end, c
 {
     const int64_t *offsets = list->offsets, *positions = list->positions;
     if (list->part_bytes) {
-#define INDEXED(bytes, piece) move_indexed_as(memory, offsets + first, packed, end - first, direction, bytes, piece)
+#define INDEXED(bytes, piece)                                                                                \
+    move_indexed_as(memory, offsets + first, packed, end - first, direction, bytes, piece)
         FOR_WIDTH(INDEXED, list->part_bytes);
         return;
     }

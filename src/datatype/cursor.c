@@ -78,7 +78,7 @@ static void move_range(const struct layout *layout, char *memory, int64_t positi
 static void move_elements(const struct datatype *type, const void *buffer, int64_t position,
                           const void *packed, int64_t bytes, enum direction direction)
 {
-    
+
     if (bytes)
         move_within_part(datatype_array(type), (char *)buffer, position, (char *)packed, bytes, direction);
 }

@@ -129,8 +129,8 @@ static inline struct shape datatype_array(const struct datatype *type)
     return (struct shape){type->shape.offset, INT64_MAX, type->elements};
 }
 
-/* A new type, good only for moving bytes, whose one element is the packed bytes from `position` to `end` of an
- * array of `type`, moved by `shift`. It is no larger than the description of that range. */
+/* A new type, good only for moving bytes, whose one element is the packed bytes from `position` to `end` of
+ * an array of `type`, moved by `shift`. It is no larger than the description of that range. */
 struct datatype *datatype_slice(const struct datatype *type, int64_t position, int64_t end, int64_t shift);
 
 /* The layout as bytes (free them) from which another process can make a committed type that packs alike. */

@@ -58,7 +58,8 @@ static void convert_long_double(char *native, char *external, enum direction dir
 }
 
 /* For long, unsigned long and wchar_t, which external32 holds in half their bytes. */
-static int convert_narrow(const struct datatype *scalar, char *native, char *external, enum direction direction)
+static int convert_narrow(const struct datatype *scalar, char *native, char *external,
+                          enum direction direction)
 {
     int64_t width = scalar->tally.of[MEASURE_EXTERNAL32];
     if (direction == PACK)
@@ -92,7 +93,8 @@ static int convert_run(const struct datatype *scalar, int64_t count, void *conte
     int error = TN_SUCCESS;
     if (external_size != scalar->size)
         for (int64_t i = 0; i < count && !error; i++)
-            error = convert_narrow(scalar, native + i * width, external + i * external_size, state->direction);
+            error =
+                convert_narrow(scalar, native + i * width, external + i * external_size, state->direction);
     else if (scalar->number == NUMBER_LONG_DOUBLE || scalar->number == NUMBER_COMPLEX_LONG_DOUBLE)
         for (int64_t i = 0; i < count * parts; i++)
             convert_long_double(native + i * width, external + i * width, state->direction);

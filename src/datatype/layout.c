@@ -172,7 +172,8 @@ static struct shape irregular_list(const struct shape parts[], int64_t count)
             layout->positions[i + 1] = bytes;
         if (!flat)
             layout->parts[i] = parts[i].layout;
-        note_order(layout, layout_part(layout, i), i + 1 < count ? parts[i + 1].offset - parts[0].offset : INT64_MAX);
+        note_order(layout, layout_part(layout, i),
+                   i + 1 < count ? parts[i + 1].offset - parts[0].offset : INT64_MAX);
     }
     layout->last = last_block(layout_part(layout, count - 1));
     return (struct shape){parts[0].offset, bytes, layout};

@@ -43,7 +43,8 @@ void op_release(struct op *op)
 
 reduce_kernel *op_kernel(const struct op *op, const struct datatype *basic)
 {
-    return op->user.function || !basic || !basic->basic ? NULL : reduce_kernel_for(op->operation, basic->basic);
+    return op->user.function || !basic || !basic->basic ? NULL
+                                                        : reduce_kernel_for(op->operation, basic->basic);
 }
 
 int op_check(const struct op *op, const struct datatype *type)
@@ -53,7 +54,8 @@ int op_check(const struct op *op, const struct datatype *type)
     if (op->operation >= OPERATION_REPLACE)
         return fail(TN_ERR_OP, "%s is only for one-sided calls", op_name(op));
     if (!type->basic)
-        return fail(TN_ERR_OP, "%s needs a datatype made of one basic type; use MPI_Op_create for a mixed one",
+        return fail(TN_ERR_OP,
+                    "%s needs a datatype made of one basic type; use MPI_Op_create for a mixed one",
                     op_name(op));
     if (!op_kernel(op, type) && (type->size || datatype_is_predefined(type)))
         return fail(TN_ERR_OP, "%s is not defined on %s", op_name(op), datatype_name(type->basic));

@@ -6,7 +6,7 @@
 struct op {
     struct object object;
     bool commutative;
-    uint8_t operation; /* of a predefined one: see datatype/reduce_kernels.h */
+    uint8_t operation;    /* of a predefined one: see datatype/reduce_kernels.h */
     struct callback user; /* its function is NULL for a predefined operation */
 };
 

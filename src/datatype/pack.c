@@ -62,7 +62,8 @@ int api_pack_size(int64_t count, struct datatype *type, struct comm *comm UNUSED
 static int check_representation(const char *name)
 {
     if (strcmp(name, "external32") != 0)
-        return fail(TN_ERR_UNSUPPORTED_DATAREP, "the representation is \"%s\"; it must be \"external32\"", name);
+        return fail(TN_ERR_UNSUPPORTED_DATAREP, "the representation is \"%s\"; it must be \"external32\"",
+                    name);
     return TN_SUCCESS;
 }
 

@@ -118,7 +118,8 @@ static struct plan *plan_windows(const struct segment fields[], int field_count,
     if (count == 1) {
         int span = WINDOW_BYTES - __builtin_clzll(windows[0].mask);
         struct plan_step record = windows[0];
-        for (; stride >= span && stride <= WINDOW_BYTES && records * stride + span <= WINDOW_BYTES; records++) {
+        for (; stride >= span && stride <= WINDOW_BYTES && records * stride + span <= WINDOW_BYTES;
+             records++) {
             windows[0].mask |= record.mask << (records * stride);
             windows[0].bytes += record.bytes;
         }

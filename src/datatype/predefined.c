@@ -18,7 +18,10 @@ static const struct scalar {
     uint8_t number, size, external32_size;
     char name[NAME_BYTES];
 } scalars[] = {
-#define SCALAR(name, number, size, external32_size) {TN_##name, NUMBER_##number, size, external32_size, "MPI_" #name}
+#define SCALAR(name, number, size, external32_size)                                                          \
+    {                                                                                                        \
+        TN_##name, NUMBER_##number, size, external32_size, "MPI_" #name                                      \
+    }
     SCALAR(BYTE, BYTE, 1, 1),
     SCALAR(PACKED, NONE, 1, 1),
     SCALAR(WCHAR, NONE, 4, 2),
@@ -90,7 +93,10 @@ static const struct pair {
     uint8_t number;
     char name[NAME_BYTES];
 } pairs[] = {
-#define PAIR(name, value, index, number) {TN_##name, TN_##value, TN_##index, NUMBER_##number, "MPI_" #name}
+#define PAIR(name, value, index, number)                                                                     \
+    {                                                                                                        \
+        TN_##name, TN_##value, TN_##index, NUMBER_##number, "MPI_" #name                                     \
+    }
     PAIR(SHORT_INT, SHORT, INT, SHORT_INT),
     PAIR(2INT, INT, INT, INT_INT),
     PAIR(LONG_INT, LONG, INT, LONG_INT),

@@ -18,7 +18,8 @@ int64_t layout_find(const struct layout *layout, int64_t position)
 {
     if (position == 0)
         return 0;
-    return layout->part_bytes ? position / layout->part_bytes : last_at_most(layout->positions, layout->count, position);
+    return layout->part_bytes ? position / layout->part_bytes
+                              : last_at_most(layout->positions, layout->count, position);
 }
 
 struct listing {

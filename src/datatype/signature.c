@@ -38,8 +38,8 @@ int signature_visit(const struct datatype *type, int64_t position, int64_t end, 
     for (int64_t i = 0; start < end; i = i + 1 < unit->field_count ? i + 1 : 0) {
         const struct field *field = &unit->fields[i];
         int64_t bytes = field->count * field->unit->size;
-        int result =
-            signature_visit(field->unit, larger(position - start, 0), smaller(end - start, bytes), visit, context);
+        int result = signature_visit(field->unit, larger(position - start, 0), smaller(end - start, bytes),
+                                     visit, context);
         if (result)
             return result;
         start += bytes;

@@ -16,7 +16,8 @@ static inline void tally_add(struct tally *sum, const struct tally *part, int64_
     sum->hash += (uint32_t)times * part->hash;
 }
 
-/* The tally of as many whole numbers, from the start of an array of `type`, as `amount` of `measure` holds. */
+/* The tally of as many whole numbers, from the start of an array of `type`, as `amount` of `measure` holds.
+ */
 struct tally signature_prefix(const struct datatype *type, enum measure measure, int64_t amount);
 
 typedef int signature_visitor(const struct datatype *scalar, int64_t count, void *context);

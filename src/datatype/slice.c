@@ -26,6 +26,6 @@ static struct shape slice(struct shape whole, int64_t position, int64_t end)
 struct datatype *datatype_slice(const struct datatype *type, int64_t position, int64_t end, int64_t shift)
 {
     struct shape all = datatype_array(type);
- all.offset += shift;
+    all.offset += shift;
     return datatype_of_shape(slice(all, position, end), end - position);
 }

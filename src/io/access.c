@@ -26,13 +26,15 @@ static int check_call(const struct file *file, const struct call *call, int64_t 
     if (error)
         return error;
     if (!representation_converts(view->representation, writing) && *bytes != call->count * call->type->size)
-        return fail(TN_ERR_CONVERSION, "\"%s\" has no conversion function, but its sizes are not the native ones",
+        return fail(TN_ERR_CONVERSION,
+                    "\"%s\" has no conversion function, but its sizes are not the native ones",
                     representation_name(view->representation));
     if (*bytes % view->etype_bytes)
-        return fail(TN_ERR_TYPE, "%" PRId64 " bytes are not a whole number of the view's etypes of %" PRId64, *bytes,
-                    view->etype_bytes);
+        return fail(TN_ERR_TYPE, "%" PRId64 " bytes are not a whole number of the view's etypes of %" PRId64,
+                    *bytes, view->etype_bytes);
     if (view->layout->size == 0 && writing && *bytes)
-        return fail(TN_ERR_IO, "the view's filetype is empty, so it has no room for %" PRId64 " bytes", *bytes);
+        return fail(TN_ERR_IO, "the view's filetype is empty, so it has no room for %" PRId64 " bytes",
+                    *bytes);
     if (view->layout->size == 0)
         *bytes = 0;
     return TN_SUCCESS;
@@ -77,7 +79,8 @@ static int stage_conversion(struct access *access, const struct call *call)
     struct transfer *transfer = &access->transfer;
     access->stored = malloc(larger(transfer->bytes, 1));
     if (!access->stored)
-        return fail(TN_ERR_NO_MEM, "no memory to convert %" PRId64 " bytes; access less at a time", transfer->bytes);
+        return fail(TN_ERR_NO_MEM, "no memory to convert %" PRId64 " bytes; access less at a time",
+                    transfer->bytes);
     access->representation = transfer->file->view.representation;
     access->user_buffer = transfer->buffer;
     access->user_type = transfer->type;
@@ -86,7 +89,8 @@ static int stage_conversion(struct access *access, const struct call *call)
     transfer->type = datatype_predefined(TN_BYTE);
     if (!transfer->writing)
         return TN_SUCCESS;
-    return representation_encode(access->representation, call->buffer, call->count, call->type, access->stored);
+    return representation_encode(access->representation, call->buffer, call->count, call->type,
+                                 access->stored);
 }
 
 static void clear_access(struct access *access)
@@ -237,7 +241,8 @@ int access_end(struct file *file, int kind, struct status *status)
     struct request *request = file->split;
     if (!request || file->split_kind != kind)
         return fail(TN_ERR_IO, "%s on \"%s\"; call the matching _begin function first",
-                    request ? "another kind of split collective has begun" : "no split collective has begun", file->name);
+                    request ? "another kind of split collective has begun" : "no split collective has begun",
+                    file->name);
     file->split = NULL;
     int error = wait_and_release(request, status);
     return file->atomic ? file_agree(file, error) : error;

@@ -33,7 +33,8 @@ struct access {
 int transfer_alone(const struct transfer *transfer, int64_t *moved, int64_t end);
 
 /* The same for one block. */
-int transfer_block(struct file *file, bool writing, void *memory, int64_t offset, int64_t bytes, int64_t *moved);
+int transfer_block(struct file *file, bool writing, void *memory, int64_t offset, int64_t bytes,
+                   int64_t *moved);
 
 /* Starts a collective access, which completes `request`. It never waits. */
 void collective_start(struct access *access, struct request *request);

@@ -1,9 +1,10 @@
 /* Collective access, as a task that never waits.
  *
- * The ranks first compare what they access. If that is large pieces, each moves its own. Otherwise the file is
- * cut into aligned windows, dealt in turn to a few aggregators. In each round every aggregator serves one
+ * The ranks first compare what they access. If that is large pieces, each moves its own. Otherwise the file
+ * is cut into aligned windows, dealt in turn to a few aggregators. In each round every aggregator serves one
  * window: ranks send it the layout of their part, as a slice of their view, and the data moves between the
- * user's buffer and the window as an ordinary message of that layout. Windows that nobody needs are skipped. */
+ * user's buffer and the window as an ordinary message of that layout. Windows that nobody needs are skipped.
+ */
 #include "base/memory.h"
 #include "coll/coll.h"
 #include "core/message.h"
@@ -57,11 +58,11 @@ struct collective {
     int pending;
 
     struct outline outline, *outlines;
-    int64_t bytes;      /* the transfer's, less what lies past the end of the file */
-    int64_t next;       /* the first offset that any rank still needs */
+    int64_t bytes; /* the transfer's, less what lies past the end of the file */
+    int64_t next;  /* the first offset that any rank still needs */
     struct window window;
-    struct part *parts;                   /* by aggregator */
-    struct notice *told, *heard;          /* by rank, as are the rest */
+    struct part *parts;          /* by aggregator */
+    struct notice *told, *heard; /* by rank, as are the rest */
     void **descriptions;
     struct datatype **layouts;
 };
@@ -109,8 +110,8 @@ static void conclude(struct collective *collective)
 {
     struct request *request;
     await_started(collective,
-                  coll_allreduce(collective->file->comm, TN_IN_PLACE, &collective->access->system_error, 1, TN_INT,
-                                 TN_MAX, &request),
+                  coll_allreduce(collective->file->comm, TN_IN_PLACE, &collective->access->system_error, 1,
+                                 TN_INT, TN_MAX, &request),
                   &request);
     collective->step = NULL;
 }
@@ -166,7 +167,8 @@ static void serve_window(struct collective *collective)
         file->window = allocate_zeroed(file->hints.window_bytes, 1);
     if (!access->transfer.writing && !access->system_error)
         access->system_error = window_read(file, collective->window);
-    /* Starting with the next rank spreads the aggregators over their sources, and leaves the own copy last. */
+    /* Starting with the next rank spreads the aggregators over their sources, and leaves the own copy last.
+     */
     for (int turn = 1; turn <= file->comm->size; turn++) {
         int rank = (file->comm->rank + turn) % file->comm->size;
         if (!collective->descriptions[rank])
@@ -183,8 +185,8 @@ static void send_parts(struct collective *collective)
     for (int i = 0; i < collective->file->hints.aggregators; i++) {
         const struct part *part = &collective->parts[i];
         if (part->in_memory)
-            exchange(collective, transfer->writing, aggregator_rank(collective->file, i), TAG_DATA, transfer->buffer,
-                     part->in_memory, part->in_memory->size);
+            exchange(collective, transfer->writing, aggregator_rank(collective->file, i), TAG_DATA,
+                     transfer->buffer, part->in_memory, part->in_memory->size);
     }
     serve_window(collective);
 }
@@ -203,7 +205,8 @@ static void exchange_layouts(struct collective *collective)
         window->low = smaller(window->low, notice->low);
         window->high = larger(window->high, notice->high);
         collective->descriptions[rank] = allocate(notice->layout_bytes);
-        exchange(collective, false, rank, TAG_LAYOUT, collective->descriptions[rank], byte, notice->layout_bytes);
+        exchange(collective, false, rank, TAG_LAYOUT, collective->descriptions[rank], byte,
+                 notice->layout_bytes);
     }
     for (int i = 0; i < collective->file->hints.aggregators; i++) {
         int rank = aggregator_rank(collective->file, i);
@@ -249,13 +252,16 @@ static void announce_round(struct collective *collective)
         if (aggregator_rank(file, aggregator) == file->comm->rank)
             collective->window.start = index * file->hints.window_bytes;
     }
-    int64_t next = access->moved < collective->bytes ? view_offset(&file->view, access->transfer.position + access->moved) : NOWHERE;
+    int64_t next = access->moved < collective->bytes
+                       ? view_offset(&file->view, access->transfer.position + access->moved)
+                       : NOWHERE;
     for (int rank = 0; rank < file->comm->size; rank++)
         collective->told[rank].next = next;
     struct request *request;
-    await_started(collective,
-                  coll_alltoall(file->comm, collective->told, collective->heard, sizeof(struct notice), &request),
-                  &request);
+    await_started(
+        collective,
+        coll_alltoall(file->comm, collective->told, collective->heard, sizeof(struct notice), &request),
+        &request);
     collective->step = exchange_layouts;
 }
 
@@ -294,7 +300,8 @@ static void choose_method(struct collective *collective)
         return;
     if (!transfer->writing && collective->outline.end > all.file_bytes)
         collective->bytes =
-            larger(0, view_position(&file->view, all.file_bytes, transfer->position + transfer->bytes) - transfer->position);
+            larger(0, view_position(&file->view, all.file_bytes, transfer->position + transfer->bytes) -
+                          transfer->position);
     collective->next = all.first;
     collective->parts = NEW_ARRAY(struct part, file->hints.aggregators);
     collective->told = NEW_ARRAY(struct notice, file->comm->size);
@@ -331,14 +338,16 @@ static void compare_outlines(struct collective *collective)
         collective->access->system_error = file_readable_bytes(file, &outline->file_bytes);
     collective->outlines = NEW_ARRAY(struct outline, file->comm->size);
     struct request *request;
-    await_started(collective, coll_allgather(file->comm, outline, collective->outlines, sizeof *outline, &request),
+    await_started(collective,
+                  coll_allgather(file->comm, outline, collective->outlines, sizeof *outline, &request),
                   &request);
     collective->step = choose_method;
 }
 
 static struct collective *oldest_collective(const struct file *file)
 {
-    return list_is_empty(&file->collectives) ? NULL : CONTAINER_OF(file->collectives.next, struct collective, link);
+    return list_is_empty(&file->collectives) ? NULL
+                                             : CONTAINER_OF(file->collectives.next, struct collective, link);
 }
 
 static void finish(struct collective *collective)

@@ -39,24 +39,27 @@ static int class_of(int number)
 int fail_on_file(int number, const char *action, const char *name)
 {
     char text[128];
-    return fail(class_of(number), "cannot %s \"%s\": %s", action, name, strerror_r(number, text, sizeof text));
+    return fail(class_of(number), "cannot %s \"%s\": %s", action, name,
+                strerror_r(number, text, sizeof text));
 }
 
 int file_agree_on(struct file *file, int error, int64_t value, const char *what)
 {
     /* One maximum finds an error with its rank, the greatest value and the least. */
-    int64_t mine[] = {(int64_t)error * file->comm->size + file->comm->rank, value, ~value}, most[LENGTH_OF(mine)];
+    int64_t mine[] = {(int64_t)error * file->comm->size + file->comm->rank, value, ~value},
+            most[LENGTH_OF(mine)];
     int failure = file_settle(file);
     if (!failure)
         failure = coll_allreduce(file->comm, mine, most, LENGTH_OF(mine), TN_INT64_T, TN_MAX, NULL);
     if (error || failure)
         return error ? error : failure;
     if (most[0] >= file->comm->size)
-        return fail((int)(most[0] / file->comm->size), "the call failed for \"%s\" on rank %" PRId64, file->name,
-                    most[0] % file->comm->size);
+        return fail((int)(most[0] / file->comm->size), "the call failed for \"%s\" on rank %" PRId64,
+                    file->name, most[0] % file->comm->size);
     if (most[1] != ~most[2])
-        return fail(TN_ERR_NOT_SAME, "%s must be the same on all ranks, but ranges from %" PRId64 " to %" PRId64,
-                    what, ~most[2], most[1]);
+        return fail(TN_ERR_NOT_SAME,
+                    "%s must be the same on all ranks, but ranges from %" PRId64 " to %" PRId64, what,
+                    ~most[2], most[1]);
     return TN_SUCCESS;
 }
 

@@ -26,12 +26,14 @@ static const char *path_of(const char *name)
 static int check_mode(int mode)
 {
     const int directions = TN_MODE_RDONLY | TN_MODE_WRONLY | TN_MODE_RDWR;
-    const int known = directions | TN_MODE_CREATE | TN_MODE_EXCL | TN_MODE_DELETE_ON_CLOSE | TN_MODE_UNIQUE_OPEN |
-                      TN_MODE_SEQUENTIAL | TN_MODE_APPEND;
+    const int known = directions | TN_MODE_CREATE | TN_MODE_EXCL | TN_MODE_DELETE_ON_CLOSE |
+                      TN_MODE_UNIQUE_OPEN | TN_MODE_SEQUENTIAL | TN_MODE_APPEND;
     if (mode & ~known)
         return fail(TN_ERR_AMODE, "the access mode has bits that are not MPI_MODE_* flags for files");
     if (__builtin_popcount(mode & directions) != 1)
-        return fail(TN_ERR_AMODE, "the access mode needs exactly one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR");
+        return fail(
+            TN_ERR_AMODE,
+            "the access mode needs exactly one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR");
     if (mode & TN_MODE_RDONLY && mode & (TN_MODE_CREATE | TN_MODE_EXCL))
         return fail(TN_ERR_AMODE, "MPI_MODE_RDONLY cannot go with MPI_MODE_CREATE or MPI_MODE_EXCL");
     if (mode & TN_MODE_RDWR && mode & TN_MODE_SEQUENTIAL)
@@ -44,12 +46,15 @@ static mode_t permissions_in(const struct info *info)
     const char *text = info_get(info, "file_perm");
     char *end = NULL;
     long value = text ? strtol(text, &end, 8) : -1;
-    return value >= 0 && value <= ACCESSPERMS && end != text && !end[strspn(end, " \t\r\n")] ? (mode_t)value : DEFFILEMODE;
+    return value >= 0 && value <= ACCESSPERMS && end != text && !end[strspn(end, " \t\r\n")] ? (mode_t)value
+                                                                                             : DEFFILEMODE;
 }
 
 static int open_descriptor(struct file *file, const struct info *info)
 {
-    int flags = O_CLOEXEC | (file->mode & TN_MODE_RDONLY ? O_RDONLY : file->mode & TN_MODE_RDWR ? O_RDWR : O_WRONLY);
+    int flags = O_CLOEXEC | (file->mode & TN_MODE_RDONLY ? O_RDONLY
+                             : file->mode & TN_MODE_RDWR ? O_RDWR
+                                                         : O_WRONLY);
     bool first = file->comm->rank == 0;
     if (first && file->mode & TN_MODE_CREATE)
         flags |= O_CREAT | (file->mode & TN_MODE_EXCL ? O_EXCL : 0);
@@ -183,12 +188,14 @@ int file_check_random_access(const struct file *file)
 {
     if (file->mode & TN_MODE_SEQUENTIAL)
         return fail(TN_ERR_UNSUPPORTED_OPERATION,
-                    "\"%s\" was opened with MPI_MODE_SEQUENTIAL; use the shared or the ordered calls", file->name);
+                    "\"%s\" was opened with MPI_MODE_SEQUENTIAL; use the shared or the ordered calls",
+                    file->name);
     return TN_SUCCESS;
 }
 
 /* `change` returns an errno. */
-static int resize(struct file *file, int64_t size, int (*change)(int descriptor, int64_t size), const char *action)
+static int resize(struct file *file, int64_t size, int (*change)(int descriptor, int64_t size),
+                  const char *action)
 {
     int error = file_check_random_access(file);
     if (!error && size < 0)

@@ -56,7 +56,8 @@ static void serve_lock(struct link *lockers, int process, uint64_t context, cons
 {
     if (note->topic == TOPIC_LOCK) {
         bool unlocked = list_is_empty(lockers);
-        struct locker *locker = copy_of(&(struct locker){.process = process, .question = note->question}, sizeof *locker);
+        struct locker *locker =
+            copy_of(&(struct locker){.process = process, .question = note->question}, sizeof *locker);
         list_append(lockers, &locker->link);
         if (unlocked)
             answer(process, context, note->question, 0);

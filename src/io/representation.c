@@ -39,7 +39,8 @@ int representation_find(const char *name, const struct representation **result)
     *result = named(name);
     return *result ? TN_SUCCESS
                    : fail(TN_ERR_UNSUPPORTED_DATAREP,
-                          "no data representation is named \"%s\"; use \"native\", \"internal\" or \"external32\", or register it",
+                          "no data representation is named \"%s\"; use \"native\", \"internal\" or "
+                          "\"external32\", or register it",
                           name);
 }
 
@@ -48,14 +49,15 @@ const char *representation_name(const struct representation *representation)
     return representation->name;
 }
 
-int api_register_datarep(const char *name, struct callback read, struct callback write, struct callback extent,
-                         void *extra)
+int api_register_datarep(const char *name, struct callback read, struct callback write,
+                         struct callback extent, void *extra)
 {
     static pthread_mutex_t registering = PTHREAD_MUTEX_INITIALIZER;
     int error = TN_SUCCESS;
     pthread_mutex_lock(&registering);
     if (!name[0] || strlen(name) >= TN_MAX_DATAREP_STRING)
-        error = fail(TN_ERR_ARG, "a representation's name needs 1 to %d characters", TN_MAX_DATAREP_STRING - 1);
+        error =
+            fail(TN_ERR_ARG, "a representation's name needs 1 to %d characters", TN_MAX_DATAREP_STRING - 1);
     else if (!extent.function)
         error = fail(TN_ERR_ARG, "the extent function is a null pointer");
     else if (named(name))
@@ -97,7 +99,8 @@ static int gauge_run(const struct datatype *scalar, int64_t count, void *context
     const struct callback *extent = &gauge->representation->extent;
     int64_t size = scalar->tally.of[MEASURE_EXTERNAL32];
     if (extent->function) {
-        int error = extent->callers->file_extent(extent->function, scalar->basic, &size, gauge->representation->extra);
+        int error = extent->callers->file_extent(extent->function, scalar->basic, &size,
+                                                 gauge->representation->extra);
         if (error || size <= 0)
             return fail(TN_ERR_CONVERSION, "the extent function of \"%s\" gave no size for %s",
                         gauge->representation->name, datatype_name(scalar));
@@ -110,8 +113,8 @@ static int gauge_run(const struct datatype *scalar, int64_t count, void *context
 }
 
 /* Measures the numbers of one element that fit in `room`. */
-static int gauge_element(const struct representation *representation, const struct datatype *type, int64_t room,
-                         struct gauge *gauge)
+static int gauge_element(const struct representation *representation, const struct datatype *type,
+                         int64_t room, struct gauge *gauge)
 {
     *gauge = (struct gauge){.representation = representation, .room = room};
     int result = signature_visit(type, 0, type->size, gauge_run, gauge);
@@ -131,7 +134,8 @@ int representation_bytes(const struct representation *representation, struct dat
     return error;
 }
 
-/* Builds the type again from members of the file's sizes. Distances in elements scale; those in bytes stay. */
+/* Builds the type again from members of the file's sizes. Distances in elements scale; those in bytes stay.
+ */
 static int rebuild(const struct representation *representation, const struct recipe *recipe,
                    struct datatype **layout)
 {
@@ -146,8 +150,8 @@ static int rebuild(const struct representation *representation, const struct rec
         }
     }
     if (!error)
-        error = datatype_build(recipe_make(recipe->combiner, recipe->arguments, recipe->argument_count, members,
-                                           recipe->type_count, recipe->large),
+        error = datatype_build(recipe_make(recipe->combiner, recipe->arguments, recipe->argument_count,
+                                           members, recipe->type_count, recipe->large),
                                layout);
     for (int64_t i = 0; i < recipe->type_count && members[i]; i++)
         datatype_release(members[i]);
@@ -170,12 +174,13 @@ int representation_layout(const struct representation *representation, struct da
     return error ? error : api_type_contiguous(bytes, datatype_predefined(TN_BYTE), layout, true);
 }
 
-static int convert(const struct representation *representation, struct callback conversion, const void *buffer,
-                   struct datatype *type, int64_t numbers, const void *stored)
+static int convert(const struct representation *representation, struct callback conversion,
+                   const void *buffer, struct datatype *type, int64_t numbers, const void *stored)
 {
     if (numbers && conversion.callers->convert_data(conversion.function, (void *)buffer, type, numbers,
                                                     (void *)stored, 0, representation->extra))
-        return fail(TN_ERR_CONVERSION, "the conversion function of \"%s\" returned an error", representation->name);
+        return fail(TN_ERR_CONVERSION, "the conversion function of \"%s\" returned an error",
+                    representation->name);
     return TN_SUCCESS;
 }
 
@@ -184,12 +189,12 @@ int representation_encode(const struct representation *representation, const voi
 {
     if (representation == &external32)
         return external32_pack(type, buffer, 0, count * type->size, stored);
-    return convert(representation, representation->write, buffer, type, count * type->tally.of[MEASURE_ELEMENTS],
-                   stored);
+    return convert(representation, representation->write, buffer, type,
+                   count * type->tally.of[MEASURE_ELEMENTS], stored);
 }
 
-int representation_decode(const struct representation *representation, const void *stored, int64_t stored_bytes,
-                          void *buffer, struct datatype *type, int64_t *bytes)
+int representation_decode(const struct representation *representation, const void *stored,
+                          int64_t stored_bytes, void *buffer, struct datatype *type, int64_t *bytes)
 {
     struct gauge element, rest;
     *bytes = 0;
@@ -202,8 +207,8 @@ int representation_decode(const struct representation *representation, const voi
         return error;
     *bytes = whole * type->size + rest.native;
     if (representation != &external32)
-        return convert(representation, representation->read, buffer, type, whole * element.numbers + rest.numbers,
-                       stored);
+        return convert(representation, representation->read, buffer, type,
+                       whole * element.numbers + rest.numbers, stored);
     external32_unpack(type, buffer, 0, *bytes, stored);
     return TN_SUCCESS;
 }

@@ -26,5 +26,5 @@ int representation_encode(const struct representation *representation, const voi
                           struct datatype *type, void *stored);
 
 /* Decodes the whole numbers in `stored_bytes`, and tells how many packed bytes they made. */
-int representation_decode(const struct representation *representation, const void *stored, int64_t stored_bytes,
-                          void *buffer, struct datatype *type, int64_t *bytes);
+int representation_decode(const struct representation *representation, const void *stored,
+                          int64_t stored_bytes, void *buffer, struct datatype *type, int64_t *bytes);

@@ -11,13 +11,15 @@ enum {
     BLOCKS_AT_ONCE = 64
 };
 
-int transfer_block(struct file *file, bool writing, void *memory, int64_t offset, int64_t bytes, int64_t *moved)
+int transfer_block(struct file *file, bool writing, void *memory, int64_t offset, int64_t bytes,
+                   int64_t *moved)
 {
     if (writing)
         atomic_store_explicit(&file->unsynced, true, memory_order_relaxed);
     for (int64_t done = 0; done < bytes;) {
-        ssize_t result = writing ? pwrite(file->descriptor, (char *)memory + done, bytes - done, offset + done)
-                                 : pread(file->descriptor, (char *)memory + done, bytes - done, offset + done);
+        ssize_t result = writing
+                             ? pwrite(file->descriptor, (char *)memory + done, bytes - done, offset + done)
+                             : pread(file->descriptor, (char *)memory + done, bytes - done, offset + done);
         if (result == 0)
             return writing ? EIO : 0;
         if (result < 0 && errno != EINTR)
@@ -34,8 +36,8 @@ static int move_packed(const struct transfer *transfer, char *packed, int64_t *m
     const struct view *view = &transfer->file->view;
     struct segment blocks[BLOCKS_AT_ONCE];
     while (*moved < end) {
-        int count = datatype_segments(view->layout, transfer->position + *moved, transfer->position + end, blocks,
-                                      BLOCKS_AT_ONCE);
+        int count = datatype_segments(view->layout, transfer->position + *moved, transfer->position + end,
+                                      blocks, BLOCKS_AT_ONCE);
         for (int i = 0; i < count; packed += blocks[i++].bytes) {
             int64_t expected = *moved + blocks[i].bytes;
             int number = transfer_block(transfer->file, transfer->writing, packed,
@@ -66,7 +68,8 @@ static int64_t sieve_reach(const struct transfer *transfer, int64_t moved, int64
     if (transfer->writing || view->layout->contiguous || !view_ascends(view, transfer->position + end))
         return 0;
     struct segment blocks[BLOCKS_AT_ONCE];
-    int64_t reach = view_position(view, view_offset(view, position) + STAGING_BYTES, transfer->position + end);
+    int64_t reach =
+        view_position(view, view_offset(view, position) + STAGING_BYTES, transfer->position + end);
     int count = datatype_segments(view->layout, position, reach, blocks, BLOCKS_AT_ONCE);
     return count == BLOCKS_AT_ONCE ? reach - transfer->position : 0;
 }
@@ -76,9 +79,11 @@ static int read_sieved(const struct transfer *transfer, char *staging, int64_t *
     const struct view *view = &transfer->file->view;
     int64_t position = transfer->position + *moved, reach = transfer->position + end, read = 0;
     int64_t first = view_offset(view, position);
-    int number = transfer_block(transfer->file, false, staging, first, view_offset(view, reach - 1) + 1 - first, &read);
+    int number = transfer_block(transfer->file, false, staging, first,
+                                view_offset(view, reach - 1) + 1 - first, &read);
     int64_t bytes = view_position(view, first + read, reach) - position;
-    struct datatype *in_file = datatype_slice(view->layout, position, position + bytes, view->displacement - first);
+    struct datatype *in_file =
+        datatype_slice(view->layout, position, position + bytes, view->displacement - first);
     struct datatype *in_memory = datatype_slice(transfer->type, *moved, *moved + bytes, 0);
     datatype_copy(transfer->buffer, in_memory, staging, in_file, bytes);
     datatype_release(in_file);
@@ -97,12 +102,14 @@ int transfer_alone(const struct transfer *transfer, int64_t *moved, int64_t end)
         int64_t sieved = sieve_reach(transfer, *moved, end);
         reach = sieved ? sieved : plain_view && type->contiguous ? end : smaller(end, *moved + STAGING_BYTES);
         if (!sieved && type->contiguous) {
-            number = move_packed(transfer, address_at(transfer->buffer, type->true_lower + *moved), moved, reach);
+            number =
+                move_packed(transfer, address_at(transfer->buffer, type->true_lower + *moved), moved, reach);
             continue;
         }
         if (!staging)
             staging = allocate(STAGING_BYTES);
-        number = sieved ? read_sieved(transfer, staging, moved, reach) : move_staged(transfer, staging, moved, reach);
+        number = sieved ? read_sieved(transfer, staging, moved, reach)
+                        : move_staged(transfer, staging, moved, reach);
     }
     free(staging);
     return number;

@@ -35,7 +35,9 @@ int view_locate(const struct view *view, int64_t etypes, int64_t bytes, int64_t 
         if (last >= 0 && last + layout->true_extent <= OFFSET_LIMIT)
             return TN_SUCCESS;
     }
-    return fail(TN_ERR_ARG, "%" PRId64 " bytes at offset %" PRId64 " of the view are not within a file's first 2^62 bytes",
+    return fail(TN_ERR_ARG,
+                "%" PRId64 " bytes at offset %" PRId64
+                " of the view are not within a file's first 2^62 bytes",
                 bytes, etypes);
 }
 
@@ -75,9 +77,11 @@ static int check_order(const struct datatype *type, const char *role, bool writa
 {
     enum order order = layout_order(type->shape.layout);
     if (type->true_lower < 0)
-        return fail(TN_ERR_IO, "the %s has the displacement %" PRId64 "; none may be negative", role, type->true_lower);
+        return fail(TN_ERR_IO, "the %s has the displacement %" PRId64 "; none may be negative", role,
+                    type->true_lower);
     if (order == ORDER_BACKWARD)
-        return fail(TN_ERR_IO, "the %s's displacements decrease; sort its blocks, and permute the data in memory", role);
+        return fail(TN_ERR_IO,
+                    "the %s's displacements decrease; sort its blocks, and permute the data in memory", role);
     if (order == ORDER_OVERLAPPING && writable)
         return fail(TN_ERR_IO, "the %s's blocks overlap, which needs MPI_MODE_RDONLY", role);
     return TN_SUCCESS;
@@ -127,8 +131,8 @@ static int find_current_displacement(struct file *file, int64_t *displacement)
     return file_agree(file, error);
 }
 
-int api_file_set_view(struct file *file, int64_t displacement, struct datatype *etype, struct datatype *filetype,
-                      const char *representation, struct info *info)
+int api_file_set_view(struct file *file, int64_t displacement, struct datatype *etype,
+                      struct datatype *filetype, const char *representation, struct info *info)
 {
     struct view view = view_of_bytes();
     view.displacement = displacement;

@@ -15,7 +15,8 @@ enum {
 int window_read(struct file *file, struct window window)
 {
     int64_t bytes = window.high - window.low, moved = 0;
-    int number = transfer_block(file, false, file->window + window.low, window.start + window.low, bytes, &moved);
+    int number =
+        transfer_block(file, false, file->window + window.low, window.start + window.low, bytes, &moved);
     /* The ranks asked only for what the file held when they began. */
     return number || moved == bytes ? number : ENODATA;
 }
@@ -60,8 +61,8 @@ int window_write(struct file *file, struct window window, struct datatype *const
     int number = 0;
     for (int64_t first = 0; first < bytes && !number;) {
         int64_t end = find_bit(map, first, bytes, false);
-        number = transfer_block(file, true, file->window + window.low + first, window.start + window.low + first,
-                                end - first, &moved);
+        number = transfer_block(file, true, file->window + window.low + first,
+                                window.start + window.low + first, end - first, &moved);
         first = find_bit(map, end, bytes, true);
     }
     free(map);

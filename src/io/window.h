@@ -1,4 +1,5 @@
-/* An aggregator's window: one aligned stretch of the file, held in memory for a round of a collective access. */
+/* An aggregator's window: one aligned stretch of the file, held in memory for a round of a collective access.
+ */
 #pragma once
 
 #include "io/file.h"

@@ -166,7 +166,8 @@ static void check_representation(const char *name, int width)
 {
     MPI_File file = scratch_open(MPI_INFO_NULL);
     MPI_Datatype column;
-    MPI_Type_create_subarray(2, (int[]){3, ranks}, (int[]){3, 1}, (int[]){0, rank}, MPI_ORDER_C, MPI_LONG, &column);
+    MPI_Type_create_subarray(2, (int[]){3, ranks}, (int[]){3, 1}, (int[]){0, rank}, MPI_ORDER_C, MPI_LONG,
+                             &column);
     MPI_Type_commit(&column);
     MPI_File_set_view(file, 0, MPI_LONG, column, name, MPI_INFO_NULL);
     MPI_Aint extent;
@@ -181,7 +182,8 @@ static void check_representation(const char *name, int width)
     CHECK(count_in(&status, MPI_LONG) == 3 && memcmp(back, values, sizeof values) == 0 && back[3] == -1);
     MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
     values[0] = rank ? values[0] : 1L << 40;
-    CHECK_CLASS(MPI_File_write_at_all(file, 0, values, 3, MPI_LONG, &status), rank ? MPI_SUCCESS : MPI_ERR_CONVERSION);
+    CHECK_CLASS(MPI_File_write_at_all(file, 0, values, 3, MPI_LONG, &status),
+                rank ? MPI_SUCCESS : MPI_ERR_CONVERSION);
     MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL);
     for (int i = 0; i < 3 * ranks * width; i++) {
         unsigned char byte;
@@ -228,7 +230,8 @@ static void check_refusals(void)
     if (ranks > 1)
         CHECK_CLASS(try_open(scratch_path, rank ? MPI_MODE_RDONLY : MPI_MODE_RDWR, &file), MPI_ERR_NOT_SAME);
     other = scratch_open(MPI_INFO_NULL);
-    CHECK_CLASS(try_open(scratch_path, MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_EXCL, &file), MPI_ERR_FILE_EXISTS);
+    CHECK_CLASS(try_open(scratch_path, MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_EXCL, &file),
+                MPI_ERR_FILE_EXISTS);
     try_open(scratch_path, MPI_MODE_RDONLY, &file);
     CHECK_CLASS(MPI_File_write(file, &value, 1, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_READ_ONLY);
     CHECK_CLASS(MPI_File_read_at(file, -1, &value, 1, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_ARG);
@@ -254,7 +257,8 @@ static void check_refusals(void)
 static _Atomic off_t disk_bytes = INT64_MAX;
 
 /* Stands in for the C library's, as a disk that takes what fits and then is full. */
-__attribute__((visibility("default"))) ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset)
+__attribute__((visibility("default"))) ssize_t pwrite(int descriptor, const void *data, size_t bytes,
+                                                      off_t offset)
 {
     off_t room = disk_bytes - offset;
     if (room > 0)

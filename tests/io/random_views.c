@@ -93,8 +93,8 @@ static int draw_range(int owner, int *position, int offsets[])
 }
 
 /* Returns the bytes moved. `type` holds one byte. */
-static int transfer(MPI_File file, bool writing, enum method method, int position, unsigned char *data, int count,
-                    MPI_Datatype type, int stride)
+static int transfer(MPI_File file, bool writing, enum method method, int position, unsigned char *data,
+                    int count, MPI_Datatype type, int stride)
 {
     MPI_Status statuses[2];
     MPI_Request requests[2];
@@ -122,7 +122,8 @@ static int transfer(MPI_File file, bool writing, enum method method, int positio
     default:
         MPI_File_seek(file, position, MPI_SEEK_SET);
         EITHER(MPI_File_iwrite_all, MPI_File_iread_all, data, half, type, &requests[0]);
-        EITHER(MPI_File_iwrite_all, MPI_File_iread_all, data + (size_t)half * stride, count - half, type, &requests[1]);
+        EITHER(MPI_File_iwrite_all, MPI_File_iread_all, data + (size_t)half * stride, count - half, type,
+               &requests[1]);
         MPI_Waitall(2, requests, statuses);
         return count_in(&statuses[0], type) + count_in(&statuses[1], type);
     }

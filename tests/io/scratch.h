@@ -25,7 +25,8 @@ static inline MPI_File scratch_open(MPI_Info info)
 {
     MPI_File file;
     CHECK_EQUAL(MPI_File_open(MPI_COMM_WORLD, scratch_path,
-                              MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, info, &file),
+                              MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
+                              info, &file),
                 MPI_SUCCESS);
     MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);
     return file;
