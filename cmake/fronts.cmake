@@ -15,13 +15,21 @@ else()
 endif()
 set_property(TARGET tern_core PROPERTY INTERPROCEDURAL_OPTIMIZATION ${use_lto})
 
-# A shared library lib${name}.so.${version} in ${folder} of the prefix, which finds its neighbours there.
+# A shared library lib${name}.so.${version} in ${folder} of the prefix.
 function(place_library target folder name version)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name}
     SOVERSION ${version}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   install(TARGETS ${target} LIBRARY DESTINATION ${folder})
+endfunction()
+
+# A link and not a copy, so that a process that asks for both names loads the library once.
+function(add_library_name target folder name)
+  set(link ${PROJECT_BINARY_DIR}/${folder}/${name})
+  add_custom_command(TARGET ${target} POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_SONAME_FILE_NAME:${target}> ${link})
+  install(FILES ${link} DESTINATION ${folder})
 endfunction()
 
 function(add_front abi target folder name version)
@@ -63,6 +71,14 @@ if(standard IN_LIST TERN_FRONTS)
   add_front(standard mpi_abi lib mpi_abi 1)
   target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
   install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
+endif()
+
+if(mpich IN_LIST TERN_FRONTS)
+  add_front(mpich mpi_mpich lib/mpich mpi 12)
+  add_library_name(mpi_mpich lib/mpich libmpich.so.12)
+endif()
+if(ompi IN_LIST TERN_FRONTS)
+  add_front(ompi mpi_ompi lib/ompi mpi 40)
 endif()
 
 # The generator reads src/ to see which functions have a body.

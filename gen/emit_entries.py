@@ -294,4 +294,6 @@ def entries_source(abi: str, functions: Iterable[Function], bodies: set[str], *,
         statements = Entry(abi, function).statements(function.body in bodies)
         lines += ["", c_prototype(function, "P"), "{", *(f"    {each}" for each in statements), "}"]
         lines.append(f"PROFILED({function.name});")
+        if abi == "ompi" and "mpix" in function.marks and not function.large:
+            lines += [f"SYNONYM({prefix}MPIX_{function.base}, P{function.name});" for prefix in ("", "P")]
     return c_file(lines)

@@ -84,7 +84,7 @@ def header(abi: str) -> str:
     lines += [
         definition(abi, each)
         for each in read_constants(abi).values()
-        if each.family not in (*ENUM_TYPES, "removed")
+        if each.family not in (*ENUM_TYPES, "internal")
     ]
     lines += ["", "extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;"]
     lines += ["extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;"]

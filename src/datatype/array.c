@@ -38,6 +38,8 @@ static struct dimension distributed_dimension(const struct recipe *recipe, int64
     int64_t block = recipe_value(recipe, DARRAY_BLOCKS, index);
     if (block == TN_DISTRIBUTE_DFLT_DARG)
         block = distribution == TN_DISTRIBUTE_BLOCK ? (size - 1) / processes + 1 : 1;
+    else if (block == TN_DARG_NINETEEN)
+        block = 19;
     int64_t all_whole = size / block;
     if (coordinate > all_whole)
         return (struct dimension){.size = size};

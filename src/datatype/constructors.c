@@ -173,6 +173,8 @@ static int check_distribution(int dimension, int64_t size, int distribution, int
                     dimension);
     if (block == TN_DISTRIBUTE_DFLT_DARG)
         return TN_SUCCESS;
+    if (block == TN_DARG_NINETEEN)
+        block = 19;
     if (block < 1)
         return fail(TN_ERR_ARG, "the block size of dimension %d is %d; it must be positive", dimension,
                     block);

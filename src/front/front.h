@@ -20,8 +20,9 @@
 #define CONVERSION static OUT_OF_LINE UNUSED
 #endif
 
-/* Makes MPI_X a weak name for PMPI_X, which a profiling tool may define for itself. */
-#define PROFILED(name) extern __typeof__(P##name) name __attribute__((weak, alias("P" #name)))
+/* Exports another name for a function or object of this file. It is weak, so a tool may define it too. */
+#define SYNONYM(name, target) extern __typeof__(target) name EXPORTED __attribute__((weak, alias(#target)))
+#define PROFILED(name) SYNONYM(name, P##name)
 
 #include "translation.h"
 
