@@ -14,5 +14,8 @@ int attribute_get(struct object *owner, struct attributes **attributes, int keyv
                   const struct attribute_value **value, int *found);
 int attribute_delete(struct object *owner, struct attributes **attributes, int keyval);
 
+/* Runs the copy callbacks for a duplicate of `owner`. After a failure, `copies` holds those made so far. */
+int attribute_copy_all(struct object *owner, struct attributes **attributes, struct attributes **copies);
+
 /* Deletes them all, newest first. */
 int attribute_delete_all(struct object *owner, struct attributes **attributes);

@@ -18,6 +18,21 @@ COLD int raise_error(struct scope *scope, const char *call, int code);
 /* What MPI_FILE_NULL stands for: it holds the handler that new files inherit. */
 extern struct scope default_file_scope;
 
+/* The scope's handler, with a reference for the caller. */
+struct errhandler *errhandler_of(struct scope *scope);
+
+/* Fails with MPI_ERR_ERRHANDLER unless the handler may serve this kind of object. */
+int errhandler_check(const struct errhandler *handler, enum object_kind kind);
+
+/* Gives a scope this handler in place of the one that it holds, if any. */
+int errhandler_set(struct scope *scope, struct errhandler *handler);
+
+/* A predefined handler by its handle, such as TN_ERRORS_ARE_FATAL. */
+static inline struct errhandler *errhandler_predefined(int handle)
+{
+    return (struct errhandler *)handle_chunks[0][handle];
+}
+
 void errhandler_release(struct errhandler *handler);
 
 static inline struct errhandler *errhandler_retain(struct errhandler *handler)

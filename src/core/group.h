@@ -10,6 +10,8 @@ struct group {
     /* Member i is processes[i] if there is a list, or else first + i * stride. */
     int first, stride;
     int *processes;
+    _Atomic(struct member *) by_process; /* the list in sorted order, made by the first search */
+    struct scope *session;               /* that it derives from, and holds; NULL in the world model */
 };
 
 static inline int group_process(const struct group *group, int rank)
@@ -17,9 +19,16 @@ static inline int group_process(const struct group *group, int rank)
     return group->processes ? group->processes[rank] : group->first + rank * group->stride;
 }
 
-/* New groups have one reference. The list is copied, or dropped if it is a stride. */
+/* New groups have one reference. The list is copied, or dropped if it is a stride. With no members, the
+ * result is MPI_GROUP_EMPTY. */
 struct group *group_from_stride(int size, int first, int stride);
 struct group *group_from_list(int size, const int processes[]);
+
+/* Makes a new group belong to a session, which may be NULL. Returns the group. */
+struct group *group_in_session(struct group *group, struct scope *session);
+
+/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int group_compare(struct group *first, struct group *second);
 
 /* The rank of a process, or TN_UNDEFINED. Takes at most logarithmic time after the first call. */
 int group_rank_of(struct group *group, int process);
