@@ -6,6 +6,7 @@
 #include "base/memory.h"
 
 #include <pthread.h>
+#include <string.h>
 
 enum {
     RETIRED_BEFORE_REUSE = 256
@@ -87,4 +88,14 @@ void object_visit_all(void (*visit)(struct object *object, void *context), void 
         if (object && object->kind != OBJECT_NONE)
             visit(object, context);
     }
+}
+
+void object_rename(char **name, const char *text)
+{
+    int length = (int)strnlen(text, TN_MAX_OBJECT_NAME - 1);
+    /* The standard makes trailing spaces insignificant. */
+    while (length && text[length - 1] == ' ')
+        length--;
+    free(*name);
+    *name = format_text("%.*s", length, text);
 }

@@ -89,3 +89,6 @@ static inline bool object_release(struct object *object)
     return !object_is_predefined(object) &&
            atomic_fetch_sub_explicit(&object->references, 1, memory_order_acq_rel) == 1;
 }
+
+/* Replaces the name that a user gave an object, which is NULL until then. */
+void object_rename(char **name, const char *text);

@@ -7,7 +7,7 @@
 #include "comm/topology.h"
 
 /* How far apart the ranks of neighbours in this dimension are. */
-static int stride_of(const struct layout *grid, int dimension)
+static int stride_of(const struct arrangement *grid, int dimension)
 {
     int stride = 1;
     for (int later = dimension + 1; later < grid->count; later++)
@@ -16,7 +16,7 @@ static int stride_of(const struct layout *grid, int dimension)
 }
 
 /* A coordinate brought into the grid, or -1 if it is beyond an end that does not wrap. */
-static int wrap(const struct layout *grid, int dimension, int64_t coordinate)
+static int wrap(const struct arrangement *grid, int dimension, int64_t coordinate)
 {
     int extent = grid->extents[dimension];
     if (grid->periodic[dimension])
@@ -24,7 +24,7 @@ static int wrap(const struct layout *grid, int dimension, int64_t coordinate)
     return coordinate >= 0 && coordinate < extent ? (int)coordinate : -1;
 }
 
-static int shifted(const struct layout *grid, int rank, int dimension, int64_t distance)
+static int shifted(const struct arrangement *grid, int rank, int dimension, int64_t distance)
 {
     int stride = stride_of(grid, dimension);
     int from = rank / stride % grid->extents[dimension];
@@ -34,7 +34,7 @@ static int shifted(const struct layout *grid, int rank, int dimension, int64_t d
 
 static void attach_grid(struct comm *comm, int count, const int extents[], const int periodic[])
 {
-    struct layout *grid = topology_attach(comm, TOPOLOGY_CARTESIAN, 2 * count, 2 * count);
+    struct arrangement *grid = topology_attach(comm, TOPOLOGY_CARTESIAN, 2 * count, 2 * count);
     grid->count = count;
     grid->extents = copy_of(extents, count * sizeof(int));
     grid->periodic = NEW_ARRAY(int, count);
@@ -84,7 +84,7 @@ int api_cart_map(struct comm *comm, int ndims, const int *dims, UNUSED const int
 
 int api_cartdim_get(struct comm *comm, int *ndims)
 {
-    const struct layout *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
+    const struct arrangement *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
     if (!grid)
         return TN_ERR_TOPOLOGY;
     *ndims = grid->count;
@@ -93,13 +93,14 @@ int api_cartdim_get(struct comm *comm, int *ndims)
 
 int api_cart_coords(struct comm *comm, int rank, int maxdims, int *coords)
 {
-    const struct layout *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
+    const struct arrangement *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
     if (!grid)
         return TN_ERR_TOPOLOGY;
     if (rank < 0 || rank >= comm->size)
         return fail(TN_ERR_RANK, "rank %d is not in a grid of %d", rank, comm->size);
     if (maxdims < grid->count || (grid->count > 0 && !coords))
-        return fail(TN_ERR_ARG, "the grid has %d dimensions and there is room for %d", grid->count, coords ? maxdims : 0);
+        return fail(TN_ERR_ARG, "the grid has %d dimensions and there is room for %d", grid->count,
+                    coords ? maxdims : 0);
     for (int dimension = grid->count - 1; dimension >= 0; dimension--) {
         coords[dimension] = rank % grid->extents[dimension];
         rank /= grid->extents[dimension];
@@ -109,7 +110,7 @@ int api_cart_coords(struct comm *comm, int rank, int maxdims, int *coords)
 
 int api_cart_get(struct comm *comm, int maxdims, int *dims, int *periods, int *coords)
 {
-    const struct layout *grid = (const struct layout *)comm->topology;
+    const struct arrangement *grid = (const struct arrangement *)comm->topology;
     int error = api_cart_coords(comm, comm->rank, maxdims, coords);
     if (!error)
         error = topology_copy_out(dims, maxdims, grid->extents, grid->count);
@@ -118,7 +119,7 @@ int api_cart_get(struct comm *comm, int maxdims, int *dims, int *periods, int *c
 
 int api_cart_rank(struct comm *comm, const int *coords, int *rank)
 {
-    const struct layout *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
+    const struct arrangement *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
     if (!grid)
         return TN_ERR_TOPOLOGY;
     if (grid->count > 0 && !coords)
@@ -127,8 +128,8 @@ int api_cart_rank(struct comm *comm, const int *coords, int *rank)
     for (int dimension = 0; dimension < grid->count; dimension++) {
         int coordinate = wrap(grid, dimension, coords[dimension]);
         if (coordinate < 0)
-            return fail(TN_ERR_ARG, "coords[%d] is %d, and that dimension has %d and is not periodic", dimension,
-                        coords[dimension], grid->extents[dimension]);
+            return fail(TN_ERR_ARG, "coords[%d] is %d, and that dimension has %d and is not periodic",
+                        dimension, coords[dimension], grid->extents[dimension]);
         *rank = *rank * grid->extents[dimension] + coordinate;
     }
     return 0;
@@ -136,18 +137,19 @@ int api_cart_rank(struct comm *comm, const int *coords, int *rank)
 
 int api_cart_shift(struct comm *comm, int direction, int disp, int *rank_source, int *rank_dest)
 {
-    const struct layout *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
+    const struct arrangement *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
     if (!grid)
         return TN_ERR_TOPOLOGY;
     if (direction < 0 || direction >= grid->count)
-        return fail(TN_ERR_ARG, "direction %d is not one of the grid's %d dimensions", direction, grid->count);
+        return fail(TN_ERR_ARG, "direction %d is not one of the grid's %d dimensions", direction,
+                    grid->count);
     *rank_source = shifted(grid, comm->rank, direction, -(int64_t)disp);
     *rank_dest = shifted(grid, comm->rank, direction, disp);
     return 0;
 }
 
 /* The rank in `grid` of a member of the subgrid that holds `rank`. */
-static int rank_in_whole(const struct layout *grid, const int remain[], int rank, int member)
+static int rank_in_whole(const struct arrangement *grid, const int remain[], int rank, int member)
 {
     int whole = 0, stride = 1;
     for (int dimension = grid->count - 1; dimension >= 0; dimension--) {
@@ -161,7 +163,7 @@ static int rank_in_whole(const struct layout *grid, const int remain[], int rank
 
 int api_cart_sub(struct comm *comm, const int *remain_dims, struct comm **newcomm)
 {
-    const struct layout *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
+    const struct arrangement *grid = topology_of(comm, TOPOLOGY_CARTESIAN);
     if (!grid)
         return TN_ERR_TOPOLOGY;
     if (grid->count > 0 && !remain_dims)
@@ -179,7 +181,8 @@ int api_cart_sub(struct comm *comm, const int *remain_dims, struct comm **newcom
     for (int member = 0; member < size; member++)
         processes[member] = group_process(comm->group, rank_in_whole(grid, remain_dims, comm->rank, member));
     struct group *group = group_in_session(group_from_list(size, processes), comm->group->session);
-    uint64_t context = context_variant(context_next_child(comm), rank_in_whole(grid, remain_dims, comm->rank, 0));
+    uint64_t context =
+        context_variant(context_next_child(comm), rank_in_whole(grid, remain_dims, comm->rank, 0));
     *newcomm = comm_create_child(comm, group, NULL, context);
     attach_grid(*newcomm, count, extents, periodic);
     free(processes);

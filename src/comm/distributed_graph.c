@@ -8,7 +8,8 @@
 #include "core/message.h"
 #include "core/wait.h"
 
-static int check_ranks(const struct comm *comm, const char *name, int64_t count, const int ranks[], bool may_be_null)
+static int check_ranks(const struct comm *comm, const char *name, int64_t count, const int ranks[],
+                       bool may_be_null)
 {
     if (count < 0)
         return fail(TN_ERR_ARG, "the number of %s is %lld", name, (long long)count);
@@ -16,8 +17,8 @@ static int check_ranks(const struct comm *comm, const char *name, int64_t count,
         return fail(TN_ERR_ARG, "%s is NULL", name);
     for (int64_t i = 0; i < count; i++)
         if ((ranks[i] < 0 || ranks[i] >= comm->size) && !(may_be_null && ranks[i] == TN_PROC_NULL))
-            return fail(TN_ERR_RANK, "%s[%lld] is %d, which is not a rank from 0 to %d", name, (long long)i, ranks[i],
-                        comm->size - 1);
+            return fail(TN_ERR_RANK, "%s[%lld] is %d, which is not a rank from 0 to %d", name, (long long)i,
+                        ranks[i], comm->size - 1);
     return 0;
 }
 
@@ -26,16 +27,17 @@ static int check_weights(int64_t count, const int weights[])
     if (count == 0 || weights == TN_UNWEIGHTED)
         return 0;
     if (!weights || weights == TN_WEIGHTS_EMPTY)
-        return fail(TN_ERR_ARG, "%lld edges have no weights; pass MPI_UNWEIGHTED if there are none", (long long)count);
+        return fail(TN_ERR_ARG, "%lld edges have no weights; pass MPI_UNWEIGHTED if there are none",
+                    (long long)count);
     for (int64_t i = 0; i < count; i++)
         if (weights[i] < 0)
             return fail(TN_ERR_ARG, "weight %lld is %d, which is negative", (long long)i, weights[i]);
     return 0;
 }
 
-static struct layout *attach_graph(struct comm *comm, int indegree, int outdegree, bool weighted)
+static struct arrangement *attach_graph(struct comm *comm, int indegree, int outdegree, bool weighted)
 {
-    struct layout *graph = topology_attach(comm, TOPOLOGY_DISTRIBUTED_GRAPH, indegree, outdegree);
+    struct arrangement *graph = topology_attach(comm, TOPOLOGY_DISTRIBUTED_GRAPH, indegree, outdegree);
     if (weighted) {
         graph->source_weights = NEW_ARRAY(int, indegree);
         graph->destination_weights = NEW_ARRAY(int, outdegree);
@@ -43,19 +45,21 @@ static struct layout *attach_graph(struct comm *comm, int indegree, int outdegre
     return graph;
 }
 
-int api_dist_graph_create_adjacent(struct comm *comm_old, int indegree, const int *sources, const int *sourceweights,
-                                   int outdegree, const int *destinations, const int *destweights, struct info *info,
-                                   UNUSED int reorder, struct comm **comm_dist_graph)
+int api_dist_graph_create_adjacent(struct comm *comm_old, int indegree, const int *sources,
+                                   const int *sourceweights, int outdegree, const int *destinations,
+                                   const int *destweights, struct info *info, UNUSED int reorder,
+                                   struct comm **comm_dist_graph)
 {
     int error;
-    if ((error = comm_require_intra(comm_old)) || (error = check_ranks(comm_old, "sources", indegree, sources, true)) ||
+    if ((error = comm_require_intra(comm_old)) ||
+        (error = check_ranks(comm_old, "sources", indegree, sources, true)) ||
         (error = check_ranks(comm_old, "destinations", outdegree, destinations, true)) ||
         (error = check_weights(indegree, sourceweights)) || (error = check_weights(outdegree, destweights)))
         return error;
     bool weighted = sourceweights != TN_UNWEIGHTED && destweights != TN_UNWEIGHTED;
     *comm_dist_graph = topology_leading_ranks(comm_old, comm_old->size);
     comm_take_hints(*comm_dist_graph, info);
-    struct layout *graph = attach_graph(*comm_dist_graph, indegree, outdegree, weighted);
+    struct arrangement *graph = attach_graph(*comm_dist_graph, indegree, outdegree, weighted);
     topology_copy_out(graph->topology.sources, indegree, sources, indegree);
     topology_copy_out(graph->topology.destinations, outdegree, destinations, outdegree);
     if (weighted) {
@@ -92,8 +96,8 @@ static void mail_free(struct mail *mail)
     free(mail->ends);
 }
 
-static struct mail address_edges(int size, int n, const int sources[], const int degrees[], const int destinations[],
-                                 const int weights[])
+static struct mail address_edges(int size, int n, const int sources[], const int degrees[],
+                                 const int destinations[], const int weights[])
 {
     struct mail mail = {.counts = NEW_ARRAY(int64_t, size)};
     for (int64_t i = 0, edge = 0; i < n; i++) {
@@ -127,10 +131,11 @@ static int deliver(struct comm *comm, const struct mail *out, struct mail *in)
     for (int rank = 0; rank < comm->size; rank++) {
         struct route route = {.comm = comm, .traffic = TRAFFIC_SETUP, .rank = rank};
         if (in->counts[rank])
-            requests[count++] = receive_start(&route, in->ends + in->starts[rank], bytes, in->counts[rank] * each);
-        if (out->counts[rank])
             requests[count++] =
-                send_start(&route, out->ends + out->starts[rank], bytes, out->counts[rank] * each, SEND_STANDARD);
+                receive_start(&route, in->ends + in->starts[rank], bytes, in->counts[rank] * each);
+        if (out->counts[rank])
+            requests[count++] = send_start(&route, out->ends + out->starts[rank], bytes,
+                                           out->counts[rank] * each, SEND_STANDARD);
     }
     for (int i = 0; i < count; i++) {
         int result = wait_and_release(requests[i], NULL);
@@ -145,7 +150,7 @@ static void attach_ends(struct comm *comm, const struct edge_end ends[], int cou
     int outdegree = 0;
     for (int i = 0; i < count; i++)
         outdegree += ends[i].outgoing;
-    struct layout *graph = attach_graph(comm, count - outdegree, outdegree, weighted);
+    struct arrangement *graph = attach_graph(comm, count - outdegree, outdegree, weighted);
     int *neighbours[] = {graph->topology.sources, graph->topology.destinations};
     int *weights[] = {graph->source_weights, graph->destination_weights};
     for (int i = 0; i < count; i++) {
@@ -172,8 +177,9 @@ static int check_edges(const struct comm *comm, int n, const int sources[], cons
     return error ? error : comm_require_intra(comm);
 }
 
-int api_dist_graph_create(struct comm *comm_old, int n, const int *sources, const int *degrees, const int *destinations,
-                          const int *weights, struct info *info, UNUSED int reorder, struct comm **comm_dist_graph)
+int api_dist_graph_create(struct comm *comm_old, int n, const int *sources, const int *degrees,
+                          const int *destinations, const int *weights, struct info *info, UNUSED int reorder,
+                          struct comm **comm_dist_graph)
 {
     int error = check_edges(comm_old, n, sources, degrees, destinations, weights);
     if (error)
@@ -195,7 +201,7 @@ int api_dist_graph_create(struct comm *comm_old, int n, const int *sources, cons
 
 int api_dist_graph_neighbors_count(struct comm *comm, int *indegree, int *outdegree, int *weighted)
 {
-    const struct layout *graph = topology_of(comm, TOPOLOGY_DISTRIBUTED_GRAPH);
+    const struct arrangement *graph = topology_of(comm, TOPOLOGY_DISTRIBUTED_GRAPH);
     if (!graph)
         return TN_ERR_TOPOLOGY;
     *indegree = graph->topology.source_count;
@@ -204,7 +210,8 @@ int api_dist_graph_neighbors_count(struct comm *comm, int *indegree, int *outdeg
     return 0;
 }
 
-static int copy_side(int capacity, int to_ranks[], int to_weights[], int count, const int ranks[], const int weights[])
+static int copy_side(int capacity, int to_ranks[], int to_weights[], int count, const int ranks[],
+                     const int weights[])
 {
     int error = topology_copy_out(to_ranks, capacity, ranks, count);
     if (error || !weights || to_weights == TN_UNWEIGHTED || to_weights == TN_WEIGHTS_EMPTY)
@@ -212,15 +219,16 @@ static int copy_side(int capacity, int to_ranks[], int to_weights[], int count, 
     return topology_copy_out(to_weights, capacity, weights, count);
 }
 
-int api_dist_graph_neighbors(struct comm *comm, int maxindegree, int *sources, int *sourceweights, int maxoutdegree,
-                             int *destinations, int *destweights)
+int api_dist_graph_neighbors(struct comm *comm, int maxindegree, int *sources, int *sourceweights,
+                             int maxoutdegree, int *destinations, int *destweights)
 {
-    const struct layout *graph = topology_of(comm, TOPOLOGY_DISTRIBUTED_GRAPH);
+    const struct arrangement *graph = topology_of(comm, TOPOLOGY_DISTRIBUTED_GRAPH);
     if (!graph)
         return TN_ERR_TOPOLOGY;
     const struct topology *own = &graph->topology;
-    int error = copy_side(maxindegree, sources, sourceweights, own->source_count, own->sources, graph->source_weights);
+    int error = copy_side(maxindegree, sources, sourceweights, own->source_count, own->sources,
+                          graph->source_weights);
     return error ? error
-                 : copy_side(maxoutdegree, destinations, destweights, own->destination_count, own->destinations,
-                             graph->destination_weights);
+                 : copy_side(maxoutdegree, destinations, destweights, own->destination_count,
+                             own->destinations, graph->destination_weights);
 }

@@ -1,6 +1,8 @@
-/* A communicator's hints. Duplicates do not inherit them. */
+/* A communicator's name and hints. Duplicates inherit neither. */
 #include "api/bodies.h"
 #include "comm/communicator.h"
+
+#include <stdio.h>
 
 static const char *const assertions[] = {
     "mpi_assert_no_any_tag",
@@ -44,5 +46,24 @@ int api_comm_get_info(struct comm *comm, struct info **info_used)
     info_report_memory_kinds(report, hints);
     pthread_mutex_unlock(&hints_lock);
     *info_used = report;
+    return 0;
+}
+
+int api_comm_set_name(struct comm *comm, const char *comm_name)
+{
+    pthread_mutex_lock(&hints_lock);
+    object_rename(&comm->name, comm_name);
+    pthread_mutex_unlock(&hints_lock);
+    return 0;
+}
+
+int api_comm_get_name(struct comm *comm, char *comm_name, int *resultlen)
+{
+    pthread_mutex_lock(&hints_lock);
+    *resultlen = snprintf(comm_name, TN_MAX_OBJECT_NAME, "%s",
+                          !comm        ? "MPI_COMM_NULL"
+                          : comm->name ? comm->name
+                                       : "");
+    pthread_mutex_unlock(&hints_lock);
     return 0;
 }

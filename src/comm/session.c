@@ -105,7 +105,7 @@ static bool is_self(int process)
     return process == job.rank;
 }
 
-static bool shares_memory(int process)
+bool process_shares_memory(int process)
 {
     return process_host(process) == process_host(job.rank);
 }
@@ -116,7 +116,7 @@ static const struct {
 } process_sets[] = {
     {"mpi://WORLD", is_in_job},
     {"mpi://SELF", is_self},
-    {"mpix://SHARED", shares_memory},
+    {"mpix://SHARED", process_shares_memory},
 };
 
 process_test *process_set_test(const char *name)
@@ -137,7 +137,8 @@ int api_session_get_nth_pset(UNUSED struct session *session, UNUSED struct info 
                              char *pset_name)
 {
     if (n < 0 || n >= LENGTH_OF(process_sets))
-        return fail(TN_ERR_ARG, "there is no process set %d; they go from 0 to %d", n, LENGTH_OF(process_sets) - 1);
+        return fail(TN_ERR_ARG, "there is no process set %d; they go from 0 to %d", n,
+                    LENGTH_OF(process_sets) - 1);
     return info_give_text(process_sets[n].name, pset_name, pset_len);
 }
 
@@ -145,7 +146,8 @@ int api_group_from_session_pset(struct session *session, const char *pset_name, 
 {
     process_test *contains = process_set_test(pset_name);
     if (!contains)
-        return fail(TN_ERR_ARG, "there is no process set \"%s\"; MPI_Session_get_nth_pset lists them", pset_name);
+        return fail(TN_ERR_ARG, "there is no process set \"%s\"; MPI_Session_get_nth_pset lists them",
+                    pset_name);
     int *processes = NEW_ARRAY(int, job.size);
     int size = 0;
     for (int process = 0; process < job.size; process++)

@@ -11,3 +11,5 @@ typedef bool process_test(int process);
 
 /* The test of the process set with this name, or NULL. */
 process_test *process_set_test(const char *name);
+
+process_test process_shares_memory;

@@ -21,40 +21,41 @@ static const struct {
 struct topology *topology_retain(struct topology *topology)
 {
     if (topology)
-        atomic_fetch_add(&((struct layout *)topology)->references, 1);
+        atomic_fetch_add(&((struct arrangement *)topology)->references, 1);
     return topology;
 }
 
 void topology_release(struct topology *topology)
 {
-    struct layout *layout = (struct layout *)topology;
-    if (!layout || atomic_fetch_sub(&layout->references, 1) > 1)
+    struct arrangement *arrangement = (struct arrangement *)topology;
+    if (!arrangement || atomic_fetch_sub(&arrangement->references, 1) > 1)
         return;
     free(topology->sources);
     free(topology->destinations);
     /* These stand for the two arrays of any kind. */
-    free(layout->ends);
-    free(layout->edges);
-    free(layout);
+    free(arrangement->ends);
+    free(arrangement->edges);
+    free(arrangement);
 }
 
-struct layout *topology_attach(struct comm *comm, enum topology_kind kind, int source_count, int destination_count)
+struct arrangement *topology_attach(struct comm *comm, enum topology_kind kind, int source_count,
+                                    int destination_count)
 {
-    struct layout *layout = NEW(struct layout);
-    layout->topology = (struct topology){.kind = kind,
-                                         .source_count = source_count,
-                                         .destination_count = destination_count,
-                                         .sources = NEW_ARRAY(int, source_count),
-                                         .destinations = NEW_ARRAY(int, destination_count)};
-    atomic_init(&layout->references, 1);
-    comm->topology = &layout->topology;
-    return layout;
+    struct arrangement *arrangement = NEW(struct arrangement);
+    arrangement->topology = (struct topology){.kind = kind,
+                                              .source_count = source_count,
+                                              .destination_count = destination_count,
+                                              .sources = NEW_ARRAY(int, source_count),
+                                              .destinations = NEW_ARRAY(int, destination_count)};
+    atomic_init(&arrangement->references, 1);
+    comm->topology = &arrangement->topology;
+    return arrangement;
 }
 
-const struct layout *topology_of(const struct comm *comm, enum topology_kind kind)
+const struct arrangement *topology_of(const struct comm *comm, enum topology_kind kind)
 {
     if (comm->topology && comm->topology->kind == kind)
-        return (const struct layout *)comm->topology;
+        return (const struct arrangement *)comm->topology;
     fail(TN_ERR_TOPOLOGY, "the communicator has no %s topology", kinds[kind].name);
     return NULL;
 }

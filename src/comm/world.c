@@ -1,14 +1,14 @@
 /* The world model: MPI_Init, MPI_Finalize, MPI_Abort and the two predefined communicators. */
 #include "api/bodies.h"
 #include "base/error.h"
+#include "base/memory.h"
+#include "boot/boot.h"
 #include "coll/coll.h"
 #include "comm/communicator.h"
 #include "comm/context.h"
 #include "comm/session.h"
 #include "core/errhandler.h"
 #include "core/runtime.h"
-#include "boot/boot.h"
-#include "base/memory.h"
 #include "p2p/buffered.h"
 
 #include <stdio.h>
@@ -49,7 +49,8 @@ static int start_world(int level)
     }
     thread_level = level;
     main_thread = pthread_self();
-    world = predefine(group_from_stride(job.size, 0, 1), context_hash(job.id, 0), TN_COMM_WORLD, "MPI_COMM_WORLD");
+    world = predefine(group_from_stride(job.size, 0, 1), context_hash(job.id, 0), TN_COMM_WORLD,
+                      "MPI_COMM_WORLD");
     self = predefine(group_from_stride(1, job.rank, 1), context_fresh(), TN_COMM_SELF, "MPI_COMM_SELF");
     describe_job();
 
@@ -64,12 +65,12 @@ static int start_world(int level)
     return error;
 }
 
-int api_init(void)
+int api_init(UNUSED int *argc, UNUSED char ***argv)
 {
     return start_world(TN_THREAD_SINGLE);
 }
 
-int api_init_thread(int required, int *provided)
+int api_init_thread(UNUSED int *argc, UNUSED char ***argv, int required, int *provided)
 {
     if (!thread_level_name(required))
         return fail(TN_ERR_ARG, "%d is not one of the MPI_THREAD_ levels", required);
@@ -128,7 +129,8 @@ int api_query_thread(int *provided)
 
 int api_is_thread_main(int *flag)
 {
-    *flag = atomic_load(&initialized) ? pthread_equal(main_thread, pthread_self()) != 0 : gettid() == getpid();
+    *flag =
+        atomic_load(&initialized) ? pthread_equal(main_thread, pthread_self()) != 0 : gettid() == getpid();
     return 0;
 }
 

@@ -95,12 +95,7 @@ int api_type_get_name(struct datatype *type, char *name, int *length)
 
 int api_type_set_name(struct datatype *type, const char *name)
 {
-    int length = (int)strnlen(name, TN_MAX_OBJECT_NAME - 1);
-    /* The standard makes trailing spaces insignificant. */
-    while (length && name[length - 1] == ' ')
-        length--;
-    free(type->name);
-    type->name = format_text("%.*s", length, name);
+    object_rename(&type->name, name);
     return TN_SUCCESS;
 }
 
