@@ -34,8 +34,8 @@ enum {
 struct object {
     int32_t handle;
     uint8_t kind;
-    uint8_t flags; /* each kind's own */
-    uint16_t spare;
+    uint8_t flags;  /* each kind's own */
+    uint16_t spare; /* zero but in requests */
     _Atomic int32_t references;
 };
 
@@ -47,15 +47,18 @@ struct scope {
 
 extern struct object **handle_chunks[HANDLE_LIMIT / HANDLE_CHUNK];
 
-/* The live object of this kind that `handle` names, or NULL for any other value. */
-static inline void *object_find(uintptr_t handle, enum object_kind kind)
+static inline struct object *object_at(uintptr_t handle)
 {
     if (unlikely(handle >= HANDLE_LIMIT))
         return NULL;
     struct object **chunk = handle_chunks[handle >> HANDLE_CHUNK_BITS];
-    if (unlikely(!chunk))
-        return NULL;
-    struct object *object = chunk[handle % HANDLE_CHUNK];
+    return likely(chunk) ? chunk[handle % HANDLE_CHUNK] : NULL;
+}
+
+/* The live object of this kind that `handle` names, or NULL for any other value. */
+static inline void *object_find(uintptr_t handle, enum object_kind kind)
+{
+    struct object *object = object_at(handle);
     return likely(object && object->kind == kind) ? object : NULL;
 }
 

@@ -24,3 +24,6 @@ SETTING(interfaces, INTERFACES, TEXT, "auto", "list of names, patterns or subnet
         "The interfaces at which other hosts reach a rank by TCP, best first, such as ib*,10.1.0.0/16")
 SETTING(preconnect, PRECONNECT, CHOICE, "tree", "tree|all|none",
         "The TCP connections that are made in the background from MPI_Init; others are made on first use")
+SETTING(
+    streaming_copy, STREAMING_COPY, SIZE, "16M", "bytes",
+    "Messages of this size or more are written past the caches, so that they do not evict the program's data")

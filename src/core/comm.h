@@ -38,7 +38,6 @@ struct comm {
     struct topology *topology;            /* see coll/neighbours.h */
     struct session *session;              /* NULL in the world model */
     struct send_buffer *send_buffer;      /* see p2p/buffered.h */
-    struct partition_counts *partition_counts;
     char *name;
 
     /* Called when the last hold goes: maybe on the helper, and with the lane locked. Runs no user code. */

@@ -20,11 +20,15 @@ struct lane {
     struct request *free_requests;
     struct match_queue posted, unexpected;
     struct arrival *free_arrivals;
-    struct link busy_channels; /* those with something left to send */
-    struct link transfers;     /* receives whose data is on its way */
-    struct link tasks;         /* those to advance at the next poll */
-    struct link user_steps;    /* tasks that wait for an application thread */
+    bool delivering;               /* a packet is being acted on, and is still at the head of its ring */
+    struct link busy_channels;     /* those with something left to send */
+    struct link transfers;         /* receives whose data is on its way */
+    struct link tasks;             /* those to advance at the next poll */
+    struct link user_steps;        /* tasks that wait for an application thread */
+    struct link pressing_channels; /* those on which we await an answer */
     int64_t task_count, unfinished_sends;
+    int throttles; /* network peers that we have told not to send eagerly */
+    _Atomic bool has_user_steps;
     _Atomic uint32_t polls; /* others watch it to tell whether anybody attends this lane */
     struct shm_port port;
     struct counters counters;
@@ -45,4 +49,26 @@ ALWAYS_INLINE void lane_lock(struct lane *lane)
 ALWAYS_INLINE void lane_unlock(struct lane *lane)
 {
     lock_release(&lane->lock);
+}
+
+/* What a lane tells waiting peers that it needs a poll for, so that they know when to wake its helper. */
+enum lane_need {
+    NEEDS_SENDERS = 1, /* it has posted receives */
+    NEEDS_TURNS = 2    /* it has tasks, or data to send or receive */
+};
+
+ALWAYS_INLINE uint8_t lane_needs(const struct lane *lane)
+{
+    return atomic_load_explicit(&lane->port.shared->needs, memory_order_relaxed);
+}
+
+ALWAYS_INLINE void lane_add_need(struct lane *lane, enum lane_need need)
+{
+    atomic_store_explicit(&lane->port.shared->needs, (uint8_t)(lane_needs(lane) | need),
+                          memory_order_relaxed);
+}
+
+ALWAYS_INLINE bool lane_has_turns_to_take(const struct lane *lane)
+{
+    return lane->task_count || !list_is_empty(&lane->busy_channels) || !list_is_empty(&lane->transfers);
 }

@@ -1,5 +1,5 @@
 /* Queues that match messages with receives in MPI's order. A queue is a list, oldest first. A search looks
- * at the head, and builds a hash index only once it has to go deep. */
+ * at the head, then walks, and builds a hash index once walking has cost more than that would. */
 #pragma once
 
 #include "api/constants.h"
@@ -21,6 +21,7 @@ struct match_queue {
     struct link entries;
     int64_t length;
     uint64_t last_sequence;
+    int64_t steps; /* taken by searches that had no index */
     bool indexed;
     struct match_index *indices[MATCH_PATTERNS];
 };

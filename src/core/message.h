@@ -33,6 +33,9 @@ struct consumer {
 
 struct request *receive_start_consumer(const struct route *route, struct consumer *consumer, int64_t bytes);
 
+/* If the receive has no message yet, it lets go of its buffer and will drop the message that it takes. */
+void receive_abandon(struct request *request);
+
 /* The fast paths need no request. Each finishes, or returns false having done nothing. */
 
 /* Sends contiguous data, eagerly and in standard mode, if the transport has room now. */

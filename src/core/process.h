@@ -18,6 +18,12 @@ int process_from_name(struct process_name name);
 /* Whether shared memory reaches this process. True of the caller itself. */
 bool process_is_local(int process);
 
+/* A local process's place among this host's ranks. */
+int process_local_index(int process);
+
+/* Reads from the settings which ranks are local. Returns whether some of this job's are not. */
+bool process_find_locals(void);
+
 /* A number that this job's ranks share if they are local to each other; every other process has its own. */
 int process_host(int process);
 

@@ -32,14 +32,14 @@ enum request_state {
     REQUEST_RUNNING,   /* it has a class */
     REQUEST_POSTED,    /* a receive in the posted queue */
     REQUEST_RECEIVING, /* matched, and data is still to come */
-    REQUEST_QUEUED,    /* a send whose header has not left */
+    REQUEST_QUEUED,    /* a send in its channel's backlog */
     REQUEST_OFFERED,   /* a send that waits for the receiver's answer */
     REQUEST_STREAMING  /* a send whose data is leaving */
 };
 
 enum request_flag {
     REQUEST_DETACHED = 1, /* nobody will wait for it: it is released on completion */
-    REQUEST_WATCHED = 2,  /* `owner` is a watcher */
+    REQUEST_WATCHED = 2,
     REQUEST_CANCELLED = 4,
     REQUEST_SYNCHRONOUS = 8,
     REQUEST_CONSUMED = 16,   /* `buffer` is a consumer */
@@ -56,15 +56,24 @@ struct watcher {
 
 /* Kept to two cache lines, because millions may be outstanding. */
 struct request {
-    struct object object; /* its `flags` are request_flags */
+    struct object object; /* its `flags` are request_flags, and `spare` is its lane plus one */
     _Atomic uint8_t state;
-    uint8_t progress_marks;
+    bool started; /* a queued send whose header has left */
     int16_t error;
-    struct match_entry entry; /* once a receive completes, its source and tag are the message's */
+    union {
+        struct match_entry entry; /* once a receive is matched, its source and tag are the message's */
+        struct {
+            struct link link;
+            uint64_t address; /* of the sender's data, if we may read it ourselves */
+        } transfer;           /* of a receive that is REQUEST_RECEIVING */
+    };
     struct comm *comm;
     const struct request_class *class;
-    void *owner; /* the class's own state, or a watcher */
-    void *buffer;
+    struct watcher *watcher;
+    union {
+        void *owner;  /* a class's own state; in the pool, the next request */
+        void *buffer; /* of a send or receive */
+    };
     struct datatype *type;
     int64_t bytes;    /* once a receive completes, how many it took */
     int64_t position; /* bytes moved so far; once a receive completes, the size of the message */
@@ -82,6 +91,9 @@ ALWAYS_INLINE bool request_is_complete(const struct request *request)
     return atomic_load_explicit(&request->state, memory_order_acquire) == REQUEST_COMPLETE;
 }
 
+/* Stands in for the communicator of a request that has none. It carries no messages. */
+extern struct comm no_comm;
+
 /* The rest take the lane's lock themselves, so they may be called with or without it. */
 
 /* A request of some class: running, or inactive if the class is persistent. */
@@ -93,7 +105,7 @@ void request_complete(struct request *request);
 /* Gives a request back. One that is still going on is released when it completes. */
 void request_release(struct request *request);
 
-/* Has `watcher` told when this send or receive completes: at once if it already has. */
+/* Has `watcher` told when this request completes: at once if it already has. */
 void request_watch(struct request *request, struct watcher *watcher);
 
 /* The status (which may be NULL) and the result, through `fail`, of a complete request. */

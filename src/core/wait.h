@@ -19,10 +19,14 @@ struct wait {
 
     /* `is_over` sets this when it got further without finishing, so that the wait does not go to sleep. */
     bool moved;
+    bool over; /* the core's own */
 };
 
 /* No lock may be held. Returns an error only if the wait can never end. */
 int wait_until(struct wait *wait);
+
+/* Waits for a request whose lane is locked, once. */
+int wait_for_request(struct request *request);
 
 /* Waits for a request, releases it and returns its result. `status` may be NULL. */
 int wait_and_release(struct request *request, struct status *status);
@@ -34,6 +38,9 @@ bool wait_test(struct wait *wait);
 /* Polls once, for calls that a program may spin on although they never block (MPI_Win_sync, MPI_Win_flush).
  */
 void progress_poll(struct lane *lane);
+
+/* Polls every lane until nothing moves. */
+void progress_settle(void);
 
 /* Wakes this process's sleeping threads after changing what they may wait for. */
 void wait_wake_threads(void);

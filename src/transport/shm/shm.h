@@ -1,6 +1,196 @@
-/* Shared memory between the ranks of one host. */
+/* Packets between the ranks of one host. Each ordered pair has a ring on each lane, with one writer and one
+ * reader. A packet's header and small payload lie in the ring, and the header's stamp is the flag that the
+ * reader polls. A larger payload lies in a cell, whose number follows the header.
+ *
+ * The caller serialises all use of a port and its links. tests/model holds a model of the ring. */
 #pragma once
 
-struct shm_port {
-    int lane;
+#include "transport/shm/bell.h"
+
+#include <string.h>
+
+enum {
+    HOT_LINK_LIMIT = 16,
+    KEPT_CELL_LIMIT = 64,
+    CREDIT_BATCH = RING_LINES / 4,
+    STAMP_FIRST = 1,
+    STAMP_FLIP = 3 /* laps alternate between 1 and 2, and 0 is never a packet */
 };
+
+/* This rank's end of the two rings between it and one peer. */
+struct shm_link {
+    struct shm_ring *out;
+    struct shm_rank *peer;
+    uint32_t out_line, written, write_limit;
+    uint8_t out_stamp;
+
+    /* Atomic only so that `shm_has_packets` may look without the lock. */
+    _Atomic uint8_t in_stamp;
+    _Atomic uint32_t in_line;
+    struct shm_ring *in;
+    uint32_t consumed, credited;
+
+    struct shm_port *port;
+    int index;
+    uint32_t written_at_last_cell;
+    uint32_t rings_while_cold, consumed_when_ranked;
+    /* Lines of `out` that hold old payload, in which any byte could look like a stamp. */
+    bool holds_payload[RING_LINES + RING_SLACK];
+};
+
+/* This rank's side of one lane. */
+struct shm_port {
+    struct shm_rank_lane *shared;
+    /* The links that are polled. Other senders ring the doorbell. */
+    _Atomic int hot_count;
+    _Atomic(struct shm_link *) hot[HOT_LINK_LIMIT];
+    int doorbell_words;
+
+    int lane;
+    char *cells;
+    struct shm_ring *rings;
+    struct shm_link **links; /* by local index */
+    int sweep;
+    bool has_demoted;
+
+    /* Cells just read, whoever's they are: they are in our cache, so they are the cheapest to write. */
+    uint32_t kept[KEPT_CELL_LIMIT];
+    uint32_t kept_first, kept_end;
+    /* Our own cells that are known to be free, taken in turn. */
+    uint8_t spare[CELLS_PER_RANK];
+    int spare_next, spare_end;
+};
+
+void shm_port_init(struct shm_port *port, int lane);
+void shm_link_init(struct shm_link *link, struct shm_port *port, int index);
+
+/* Touches the link's pages, so that its first packets do not have to. */
+void shm_link_prepare(struct shm_link *link);
+
+/* Calls `found` with each sender whose ring is not polled and may hold a packet. */
+void shm_answer_doorbell(struct shm_port *port, void (*found)(struct shm_port *port, int index));
+
+/* Notes that a cold link had traffic, so that it may become hot. */
+void shm_link_warm(struct shm_link *link);
+
+/* Whether a poll would find something. It needs no lock, and is only a hint. */
+bool shm_has_packets(struct shm_port *port);
+
+void shm_ring_doorbell(struct shm_port *port, struct shm_rank *rank, int sender);
+bool shm_refresh_room(struct shm_link *link, uint32_t lines);
+void shm_return_credit(struct shm_link *link);
+
+/* Cells are numbered across the host. `shm_take_cell` returns false if none is free. */
+bool shm_take_cell(struct shm_port *port, uint32_t *cell);
+bool shm_has_cell(struct shm_port *port);
+void shm_drop_cell(struct shm_port *port, uint32_t cell);
+
+/* Whether the peer has read every cell that we sent it. */
+bool shm_cells_are_read(const struct shm_link *link);
+
+ALWAYS_INLINE bool shm_doorbell_rang(struct shm_port *port)
+{
+    uint64_t bits = 0;
+    for (int word = 0; word < port->doorbell_words; word++)
+        bits |= atomic_load_explicit(&port->shared->doorbell[word], memory_order_relaxed);
+    return bits;
+}
+
+ALWAYS_INLINE uint32_t shm_lines_for(int64_t length)
+{
+    if (length > SHM_INLINE_LIMIT)
+        return 1;
+    return (uint32_t)(sizeof(struct packet) + length + CACHE_LINE - 1) / CACHE_LINE;
+}
+
+/* The place for a packet of this length, or NULL if there is no room. Fill in its payload and header, then
+ * call `shm_publish`. */
+ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, void **payload)
+{
+    /* The line after the packet must be free too, because `shm_publish` may have to clear it. */
+    uint32_t lines = shm_lines_for(length);
+    if (unlikely(link->write_limit - link->written <= lines) && !shm_refresh_room(link, lines))
+        return NULL;
+    struct packet *packet = (struct packet *)link->out->lines[link->out_line];
+    *payload = packet + 1;
+    if (length > SHM_INLINE_LIMIT) {
+        uint32_t cell;
+        if (!shm_take_cell(link->port, &cell))
+            return NULL;
+        memcpy(packet + 1, &cell, sizeof cell);
+        *payload = link->port->cells + (size_t)cell * CELL_BYTES;
+        link->written_at_last_cell = link->written + 1;
+    }
+    return packet;
+}
+
+ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int64_t length)
+{
+    uint32_t line = link->out_line;
+    uint32_t next = line + shm_lines_for(length);
+    uint8_t stamp = link->out_stamp;
+    for (uint32_t payload_line = line + 1; payload_line < next; payload_line++)
+        link->holds_payload[payload_line] = true;
+    if (unlikely(next >= RING_LINES)) {
+        link->written += RING_LINES - line;
+        link->out_stamp ^= STAMP_FLIP;
+        next = 0;
+    } else {
+        link->written += next - line;
+    }
+    link->out_line = next;
+    if (unlikely(link->holds_payload[next])) {
+        link->holds_payload[next] = false;
+        ((struct packet *)link->out->lines[next])->stamp = 0;
+    }
+    packet->length = (uint16_t)length;
+    /* Pairs with the acquire in `shm_peek`. */
+    __atomic_store_n(&packet->stamp, stamp, __ATOMIC_RELEASE);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (unlikely(!atomic_load_explicit(&link->out->polled, memory_order_relaxed)))
+        shm_ring_doorbell(link->port, link->peer, segment.own_index);
+    bell_ring(link->peer);
+}
+
+/* The next packet from the peer, or NULL. It stays there until `shm_consume`. */
+ALWAYS_INLINE const struct packet *shm_peek(struct shm_link *link)
+{
+    uint32_t line = atomic_load_explicit(&link->in_line, memory_order_relaxed);
+    const struct packet *packet = (const struct packet *)link->in->lines[line];
+    uint8_t wanted = atomic_load_explicit(&link->in_stamp, memory_order_relaxed);
+    return __atomic_load_n(&packet->stamp, __ATOMIC_ACQUIRE) == wanted ? packet : NULL;
+}
+
+ALWAYS_INLINE uint32_t shm_cell_of(const struct packet *packet)
+{
+    uint32_t cell;
+    memcpy(&cell, packet + 1, sizeof cell);
+    return cell;
+}
+
+ALWAYS_INLINE const void *shm_payload(const struct shm_link *link, const struct packet *packet)
+{
+    if (packet->length > SHM_INLINE_LIMIT)
+        return link->port->cells + (size_t)shm_cell_of(packet) * CELL_BYTES;
+    return packet + 1;
+}
+
+ALWAYS_INLINE void shm_consume(struct shm_link *link, const struct packet *packet)
+{
+    bool in_cell = packet->length > SHM_INLINE_LIMIT;
+    uint32_t line = atomic_load_explicit(&link->in_line, memory_order_relaxed);
+    uint32_t next = line + shm_lines_for(packet->length);
+    if (unlikely(next >= RING_LINES)) {
+        link->consumed += RING_LINES - line;
+        uint8_t stamp = atomic_load_explicit(&link->in_stamp, memory_order_relaxed);
+        atomic_store_explicit(&link->in_stamp, stamp ^ STAMP_FLIP, memory_order_relaxed);
+        next = 0;
+    } else {
+        link->consumed += next - line;
+    }
+    atomic_store_explicit(&link->in_line, next, memory_order_relaxed);
+    if (in_cell)
+        shm_drop_cell(link->port, shm_cell_of(packet));
+    if (in_cell || unlikely(link->consumed - link->credited >= CREDIT_BATCH))
+        shm_return_credit(link);
+}

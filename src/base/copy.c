@@ -1,0 +1,48 @@
+/* Vector copy kernels. They store whole aligned lines, and avoid `rep movsb`, which the C library would use
+ * at these sizes and which is slow on lines that another core holds. */
+#include "base/copy.h"
+
+static void copy_portable(void *to, const void *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
+
+struct copy_kernels copy_kernels = {"portable", copy_portable, copy_portable};
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+/* The ragged ends are copied as two unaligned lines that may overlap the aligned ones between them. */
+#define COPY_KERNEL(name, instructions, vector, load, store, finish)                                         \
+    __attribute__((target(instructions))) static void name(void *to, const void *from, size_t bytes)         \
+    {                                                                                                        \
+        char *out = to;                                                                                      \
+        const char *in = from;                                                                               \
+        size_t at = -(uintptr_t)out % CACHE_LINE;                                                            \
+        if (at)                                                                                              \
+            memcpy(out, in, CACHE_LINE);                                                                     \
+        _Pragma("GCC unroll 4") for (; at + CACHE_LINE <= bytes; at += CACHE_LINE)                           \
+        {                                                                                                    \
+            for (size_t part = 0; part < CACHE_LINE; part += sizeof(vector))                                 \
+                store((vector *)(out + at + part), load((const vector *)(in + at + part)));                  \
+        }                                                                                                    \
+        if (at < bytes)                                                                                      \
+            memcpy(out + bytes - CACHE_LINE, in + bytes - CACHE_LINE, CACHE_LINE);                           \
+        finish;                                                                                              \
+    }
+
+COPY_KERNEL(cached_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_store_si256, (void)0)
+COPY_KERNEL(streaming_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256, _mm_sfence())
+COPY_KERNEL(cached_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_store_si512, (void)0)
+COPY_KERNEL(streaming_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512, _mm_sfence())
+
+AT_LOAD static void choose_kernels(void)
+{
+    __builtin_cpu_init();
+    /* Processors from before VBMI2 lower their clock when they run 512-bit instructions. */
+    if (__builtin_cpu_supports("avx512vbmi2"))
+        copy_kernels = (struct copy_kernels){"AVX-512", cached_avx512, streaming_avx512};
+    else if (__builtin_cpu_supports("avx2"))
+        copy_kernels = (struct copy_kernels){"AVX2", cached_avx2, streaming_avx2};
+}
+#endif

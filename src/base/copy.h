@@ -1,0 +1,42 @@
+/* Copies tuned for messages. The ranges never overlap. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <string.h>
+
+/* The widest kernels that this processor has, chosen at load. */
+extern struct copy_kernels {
+    const char *name;
+    /* Both take 64 bytes or more. */
+    void (*cached)(void *to, const void *from, size_t bytes);
+    void (*streaming)(void *to, const void *from, size_t bytes); /* keeps `to` out of the caches */
+} copy_kernels;
+
+/* Copies the first and the last `width` bytes, which covers up to twice that many. */
+ALWAYS_INLINE void copy_both_ends(char *to, const char *from, int64_t bytes, int width)
+{
+    memcpy(to, from, width);
+    memcpy(to + bytes - width, from + bytes - width, width);
+}
+
+/* Makes no call for a cache line or less. */
+ALWAYS_INLINE void copy_bytes(void *to, const void *from, int64_t bytes)
+{
+    if (bytes <= 16) {
+        if (likely(bytes >= 8))
+            copy_both_ends(to, from, bytes, 8);
+        else if (bytes >= 4)
+            copy_both_ends(to, from, bytes, 4);
+        else if (bytes >= 2)
+            copy_both_ends(to, from, bytes, 2);
+        else if (bytes)
+            memcpy(to, from, 1);
+    } else if (bytes <= 32) {
+        copy_both_ends(to, from, bytes, 16);
+    } else if (bytes <= 64) {
+        copy_both_ends(to, from, bytes, 32);
+    } else {
+        copy_kernels.cached(to, from, bytes);
+    }
+}

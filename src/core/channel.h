@@ -1,0 +1,118 @@
+/* A channel is a lane's state for one peer: the way to it, and what waits to go that way. All headers on a
+ * channel keep their order. Everything here needs the lane's lock. */
+#pragma once
+
+#include "base/copy.h"
+#include "core/lane.h"
+#include "core/process.h"
+#include "datatype/datatype.h"
+
+struct channel {
+    struct shm_link link;          /* for a local peer */
+    const struct network *network; /* or else this */
+    struct lane *lane;
+    int process;
+    /* Messages are numbered by these. With the other packets they tell whether anything is in flight. */
+    uint32_t messages_sent, messages_received;
+    uint32_t others_sent, others_received;
+    bool throttled, throttling; /* networks only: the peer told us, or we told it, not to send eagerly */
+
+    struct link backlog; /* sends and copied packets that found no room */
+    struct link streams; /* accepted sends whose data is leaving; they take turns with the backlog */
+    struct link busy;    /* in the lane's list while either of those is not empty */
+    int64_t copied_bytes;
+
+    struct link pressing; /* in the lane's list while either count is not zero */
+    int64_t unanswered_offers, expected_answers;
+
+    /* The message whose data is following its offer. If it was matched late, it has both. */
+    struct {
+        struct arrival *arrival;
+        struct request *receive;
+        int64_t position, bytes;
+    } inflow;
+    void *bulk; /* where a network is putting bulk data */
+    bool bulk_is_ours;
+};
+
+/* A packet's payload: a prefix, then packed bytes. With no type, the buffer is plain bytes. */
+struct payload {
+    const void *prefix;
+    int prefix_bytes;
+    const void *buffer;
+    const struct datatype *type;
+    int64_t position, bytes;
+};
+
+struct channel *channel_open(struct lane *lane, int process);
+
+ALWAYS_INLINE struct channel *channel_to(struct lane *lane, int process)
+{
+    struct channel *channel = likely(process < lane->channel_capacity) ? lane->channels[process] : NULL;
+    return likely(channel) ? channel : channel_open(lane, process);
+}
+
+ALWAYS_INLINE struct channel *channel_of_link(struct shm_link *link)
+{
+    return CONTAINER_OF(link, struct channel, link);
+}
+
+/* Whether the peer has stopped buffering unexpected data. */
+ALWAYS_INLINE bool channel_is_throttled(const struct channel *channel)
+{
+    return channel->network ? channel->throttled
+                            : atomic_load_explicit(&channel->link.peer->congested, memory_order_relaxed);
+}
+
+ALWAYS_INLINE void payload_write(const struct payload *payload, char *to)
+{
+    copy_bytes(to, payload->prefix, payload->prefix_bytes);
+    to += payload->prefix_bytes;
+    const struct datatype *type = payload->type;
+    if (type && !type->contiguous)
+        datatype_gather(type, payload->buffer, payload->position, to, payload->bytes);
+    else
+        copy_bytes(to, address_at(payload->buffer, payload->position + (type ? type->true_lower : 0)),
+                   payload->bytes);
+}
+
+ALWAYS_INLINE bool channel_put_local(struct channel *channel, struct packet header,
+                                     const struct payload *payload)
+{
+    int64_t length = payload->prefix_bytes + payload->bytes;
+    void *place;
+    struct packet *packet = shm_reserve(&channel->link, length, &place);
+    if (unlikely(!packet))
+        return false;
+    payload_write(payload, place);
+    packet->context = header.context;
+    packet->source = header.source;
+    packet->tag = header.tag;
+    packet->check = header.check;
+    packet->kind = header.kind;
+    shm_publish(&channel->link, packet, length);
+    return true;
+}
+
+/* Sends a packet now if the transport has room, ahead of any backlog. The caller counts it. */
+bool channel_put(struct channel *channel, const struct packet *header, const struct payload *payload);
+
+/* Sends a packet that is not a message, in its turn: if it must wait, it is copied. `payload` may be NULL. */
+void channel_post(struct channel *channel, const struct packet *header, const struct payload *payload);
+
+/* Sends the copy at the head of the backlog, if there is room. */
+bool channel_put_copy(struct channel *channel, struct request *copy);
+
+/* Appends a send to the channel's backlog or its streams. */
+void channel_enqueue(struct channel *channel, struct link *queue, struct request *request);
+
+/* Changes the channel's `unanswered_offers` or `expected_answers`. */
+ALWAYS_INLINE void channel_count_awaited(struct channel *channel, int64_t *count, int change)
+{
+    bool was_pressing = channel->unanswered_offers || channel->expected_answers;
+    *count += change;
+    if (!was_pressing)
+        list_append(&channel->lane->pressing_channels, &channel->pressing);
+    else if (!channel->unanswered_offers && !channel->expected_answers)
+        list_remove(&channel->pressing);
+}

@@ -1,0 +1,77 @@
+/* The locked forms of sending and receiving that the layers above call. */
+#include "core/message.h"
+
+#include "core/fast.h"
+#include "core/wait.h"
+
+struct request *send_start(const struct route *route, const void *buffer, struct datatype *type,
+                           int64_t bytes, enum send_mode mode)
+{
+    struct lane *lane = route->comm->lane;
+    lane_lock(lane);
+    struct request *request = send_post(route, buffer, type, bytes, mode);
+    lane_unlock(lane);
+    return request;
+}
+
+struct request *receive_start(const struct route *route, void *buffer, struct datatype *type, int64_t bytes)
+{
+    struct lane *lane = route->comm->lane;
+    lane_lock(lane);
+    struct request *request = receive_post(route, buffer, type, bytes);
+    lane_unlock(lane);
+    return request;
+}
+
+struct request *receive_start_consumer(const struct route *route, struct consumer *consumer, int64_t bytes)
+{
+    return receive_start(route, consumer, NULL, bytes);
+}
+
+bool send_at_once(const struct route *route, const void *data, int64_t bytes)
+{
+    struct lane *lane = route->comm->lane;
+    lane_lock(lane);
+    bool sent = send_eager(route_channel(route), route, data, NULL, bytes);
+    lane_unlock(lane);
+    return sent;
+}
+
+bool receive_at_once(const struct route *route, void *data, int64_t bytes, bool patient)
+{
+    if (bytes > single_packet_limit)
+        return false;
+    struct lane *lane = route->comm->lane;
+    lane_lock(lane);
+    struct channel *channel = route_channel(route);
+    const struct packet *packet = lane->delivering ? NULL : receive_peek(channel, route, patient);
+    bool expected = packet && packet->length == bytes && packet->check == route->check;
+    if (expected)
+        receive_eager(channel, packet, data, NULL);
+    lane_unlock(lane);
+    return expected;
+}
+
+int send_and_wait(const struct route *route, const void *buffer, struct datatype *type, int64_t bytes,
+                  enum send_mode mode)
+{
+    return wait_and_release(send_start(route, buffer, type, bytes, mode), NULL);
+}
+
+int receive_and_wait(const struct route *route, void *buffer, struct datatype *type, int64_t bytes,
+                     struct status *status)
+{
+    return wait_and_release(receive_start(route, buffer, type, bytes), status);
+}
+
+bool message_probe(const struct route *route, struct status *status)
+{
+    struct lane *lane = route->comm->lane;
+    lane_lock(lane);
+    struct match_entry *message =
+        match_find_message(&lane->unexpected, route->comm->context + route->traffic, route->rank, route->tag);
+    if (message && status)
+        unexpected_fill_status((struct arrival *)message, status);
+    lane_unlock(lane);
+    return message;
+}

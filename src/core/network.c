@@ -1,0 +1,174 @@
+/* Joins the networks to lane 0's channels. */
+#include "core/network.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "core/helper.h"
+#include "core/protocol.h"
+
+enum {
+    NETWORK_LIMIT = 2,
+    POLL_SOON = 100 * MICROSECOND
+};
+
+_Atomic int network_count;
+static const struct network *networks[NETWORK_LIMIT];
+static int descriptors[NETWORK_LIMIT];
+static const struct network *within_job, *between_jobs;
+static bool poll_is_due, polling;
+static atomic_flag watched = ATOMIC_FLAG_INIT;
+
+static void deliver(int process, const struct packet *packet, const void *payload)
+{
+    packet_deliver(channel_to(lanes, process), packet, payload);
+}
+
+static void *place(int process, const struct packet *packet, int64_t bytes)
+{
+    struct channel *channel = channel_to(lanes, process);
+    channel->bulk = receive_place_bulk(channel, packet, bytes);
+    channel->bulk_is_ours = !channel->bulk;
+    if (channel->bulk_is_ours)
+        channel->bulk = allocate(bytes);
+    return channel->bulk;
+}
+
+static void placed(int process, const struct packet *packet, int64_t bytes)
+{
+    struct channel *channel = channel_to(lanes, process);
+    channel->others_received++;
+    if (packet->kind == PACKET_DATA)
+        receive_on_data(channel, packet, channel->bulk, bytes);
+    else
+        receive_on_more(channel, channel->bulk, bytes);
+    if (channel->bulk_is_ours)
+        free(channel->bulk);
+}
+
+static void sent(void *token)
+{
+    send_on_data_gone(token);
+}
+
+static void poll_within(int64_t nanoseconds)
+{
+    poll_is_due = true;
+    helper_check_within(nanoseconds);
+}
+
+static void lost(int process, const char *reason)
+{
+    if (process < job.size)
+        die("lost rank %d on host %s: %s", process, boot_host_name(boot_host_of(process)), reason);
+    die("lost rank %d of a connected job: %s", process_name_of(process).rank, reason);
+}
+
+const struct network_user *process_network_user(void)
+{
+    static const struct network_user user = {deliver,           place, placed, sent, poll_within, lost,
+                                             &lanes[0].counters};
+    return &user;
+}
+
+static void add_network(const struct network *network)
+{
+    int count = atomic_load(&network_count);
+    if (count && networks[count - 1] == network)
+        return;
+    networks[count] = network;
+    descriptors[count] = network->descriptor();
+    atomic_store(&network_count, count + 1);
+    /* Sleepers must come round to watch the new descriptor. */
+    bell_ring(segment.own);
+    bell_wake(segment.own, SLEEPER_HELPER);
+}
+
+int network_open(void)
+{
+    lane_lock(lanes);
+    int error = network_open_for_job(process_network_user(), &within_job);
+    if (!error)
+        add_network(within_job);
+    lane_unlock(lanes);
+    return error;
+}
+
+void process_use_network_between_jobs(const struct network *network)
+{
+    lane_lock(lanes);
+    between_jobs = network;
+    add_network(network);
+    lane_unlock(lanes);
+}
+
+const struct network *network_to(int process)
+{
+    const struct network *network = process < job.size ? within_job : between_jobs;
+    if (!network)
+        die("no transport reaches rank %d; see TERN_TRANSPORTS", process_name_of(process).rank);
+    return network;
+}
+
+bool network_poll(void)
+{
+    /* What a delivery sets off may send, and a send may want to poll. */
+    if (polling)
+        return false;
+    polling = true;
+    poll_is_due = false;
+    bool moved = false;
+    for (int i = 0; i < network_count; i++)
+        moved |= networks[i]->poll();
+    polling = false;
+    return moved;
+}
+
+bool network_is_drained(void)
+{
+    bool drained = true;
+    for (int i = 0; i < network_count; i++)
+        drained &= networks[i]->is_drained();
+    return drained;
+}
+
+bool network_poll_is_due(void)
+{
+    return poll_is_due;
+}
+
+void network_needs_polls(void)
+{
+    helper_check_within(POLL_SOON);
+}
+
+void network_list_descriptors(struct bell_sleep *sleep)
+{
+    for (int i = 0; i < network_count; i++)
+        sleep->descriptors[sleep->descriptor_count++] = descriptors[i];
+}
+
+int64_t network_prepare_sleep(void)
+{
+    int64_t longest = INT64_MAX;
+    lane_lock(lanes);
+    for (int i = 0; i < network_count; i++)
+        longest = smaller(longest, networks[i]->prepare_sleep());
+    lane_unlock(lanes);
+    return longest;
+}
+
+bool network_watch(struct bell_sleep *sleep)
+{
+    if (!network_is_open() || atomic_flag_test_and_set(&watched))
+        return false;
+    network_list_descriptors(sleep);
+    return true;
+}
+
+void network_unwatch(void)
+{
+    atomic_flag_clear(&watched);
+    /* Another sleeper may have to take over. */
+    bell_ring(segment.own);
+}

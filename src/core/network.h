@@ -1,0 +1,35 @@
+/* The core's side of the networks. They belong to lane 0, whose lock is needed unless a function says not. */
+#pragma once
+
+#include "core/process.h"
+#include "transport/shm/bell.h"
+
+extern _Atomic int network_count;
+
+/* Needs no lock. */
+ALWAYS_INLINE bool network_is_open(void)
+{
+    return atomic_load_explicit(&network_count, memory_order_acquire);
+}
+
+/* Takes the lock itself. */
+int network_open(void);
+
+const struct network *network_to(int process);
+bool network_poll(void);
+bool network_is_drained(void);
+
+/* Whether a network has asked for a poll since the last one. */
+bool network_poll_is_due(void);
+
+/* Something is under way that only polls will finish, so the helper must step in if the application does
+ * not poll soon. */
+void network_needs_polls(void);
+
+/* These need no lock. */
+void network_list_descriptors(struct bell_sleep *sleep);
+int64_t network_prepare_sleep(void);
+
+/* Adds the descriptors to a sleep, unless another application thread watches them. True if it did. */
+bool network_watch(struct bell_sleep *sleep);
+void network_unwatch(void);

@@ -1,0 +1,110 @@
+/* The packets that ranks exchange, on any transport.
+ *
+ *     small          EAGER ->
+ *     medium         OFFER (data follows), MORE ... ->
+ *     synchronous    OFFER (data follows), MORE ... ->       <- END once it is matched
+ *     rendezvous     OFFER ->       <- ACCEPT       DATA ... ->       [<- END]
+ *
+ * A receiver whose sender is busy reads a rendezvous message itself, from the back, while the sender
+ * streams from the front. The sender's buffer is then needed until the receiver sends END. */
+#pragma once
+
+#include "core/channel.h"
+#include "core/message.h"
+
+enum packet_kind {
+    /* These two carry a message's context, source and tag. */
+    PACKET_EAGER, /* the payload is the whole message */
+    PACKET_OFFER, /* the payload is an offer, then the first bytes if data follows */
+
+    PACKET_CANCEL,   /* the payload is a cancellation */
+    PACKET_MORE,     /* the next bytes of the last offer whose data follows */
+    PACKET_ACCEPT,   /* source: the send; tag: the receive; context: bytes wanted; check: accept flags */
+    PACKET_DATA,     /* source: the receive; tag: the message's ordinal; context: the position */
+    PACKET_END,      /* source: the send; check: whether it was cancelled */
+    PACKET_THROTTLE, /* check: whether to stop sending eagerly; networks only */
+    PACKET_ACTIVE    /* plus the service */
+};
+
+enum {
+    OFFER_DATA_FOLLOWS = 1,
+    OFFER_WANTS_END = 2,
+
+    ACCEPT_WILL_END = 1,
+    ACCEPT_IN_PLACE = 2 /* the receive's buffer is contiguous, so a network may send it all as bulk */
+};
+
+struct offer {
+    int64_t bytes;
+    uint64_t address; /* of contiguous data that the receiver may read, or 0 */
+    int32_t request;
+    uint32_t flags;
+};
+
+struct cancellation {
+    uint32_t ordinal;
+    int32_t request;
+    uint32_t wants_answer; /* send END even if it is too late to cancel */
+};
+
+/* What a receiver knows of a message from its first packet. */
+struct envelope {
+    struct offer offer;
+    int32_t process;
+    uint32_t ordinal, check;
+};
+
+enum {
+    ARRIVAL_INLINE_BYTES = sizeof(uint64_t)
+};
+
+/* A message that no receive has asked for yet. */
+struct arrival {
+    struct match_entry entry;
+    struct envelope envelope; /* if data follows, `offer.address` points to it, or holds it if it fits */
+};
+
+/* send.c */
+void send_advance(struct channel *channel, bool *moved);
+void send_on_accept(struct channel *channel, const struct packet *packet);
+void send_on_end(struct channel *channel, const struct packet *packet);
+void send_on_data_gone(struct request *request);
+void send_cancel(struct request *request);
+
+/* receive.c */
+void receive_on_message(struct channel *channel, const struct packet *packet, const void *payload);
+void receive_on_more(struct channel *channel, const void *data, int64_t bytes);
+void receive_on_data(struct channel *channel, const struct packet *packet, const void *data, int64_t bytes);
+void receive_cancel(struct request *request);
+
+/* Where a network may put bulk data so that it need not be copied again, or NULL. */
+void *receive_place_bulk(struct channel *channel, const struct packet *packet, int64_t bytes);
+
+/* Starts a receive of a message that has been taken out of the unexpected queue, and frees the arrival. */
+struct request *receive_start_matched(struct comm *comm, struct arrival *arrival, void *buffer,
+                                      struct datatype *type, int64_t bytes);
+
+/* Reads a piece of a transfer from its sender's memory, if that is possible. */
+bool receive_pull(struct request *request);
+
+/* unexpected.c */
+struct arrival *unexpected_add(struct channel *channel, const struct packet *packet,
+                               const struct envelope *envelope);
+void unexpected_free(struct lane *lane, struct arrival *arrival);
+void unexpected_on_cancel(struct channel *channel, const struct packet *packet, const void *payload);
+void unexpected_fill_status(const struct arrival *arrival, struct status *status);
+
+static inline char *arrival_data(struct arrival *arrival)
+{
+    struct offer *offer = &arrival->envelope.offer;
+    return offer->bytes > ARRIVAL_INLINE_BYTES ? (char *)(uintptr_t)offer->address : (char *)&offer->address;
+}
+
+/* active.c */
+void active_on_packet(struct channel *channel, const struct packet *packet, const void *payload);
+
+/* progress.c: acts on a packet from any transport. */
+void packet_deliver(struct channel *channel, const struct packet *packet, const void *payload);
+
+/* A peer sent what the protocol does not allow. */
+COLD _Noreturn void protocol_broken(const struct channel *channel, const char *what);

@@ -1,0 +1,292 @@
+/* The receiver's side: from a match to the last byte in the user's buffer. See protocol.h. */
+#include "core/fast.h"
+#include "core/network.h"
+
+enum {
+    PULL_PIECE = 128 * 1024
+};
+
+/* Puts bytes of the message where the receive wants them, dropping any that do not fit. */
+ALWAYS_INLINE void store(struct request *request, int64_t position, const void *data, int64_t bytes)
+{
+    bytes = smaller(bytes, request->bytes - position);
+    if (bytes <= 0)
+        return;
+    if (request_has(request, REQUEST_CONSUMED)) {
+        struct consumer *consumer = request->buffer;
+        consumer->consume(consumer, position, data, bytes);
+    } else if (!request->type->contiguous) {
+        datatype_scatter(request->type, request->buffer, position, data, bytes);
+    } else {
+        void *to = address_at(request->buffer, request->type->true_lower + position);
+        if (unlikely(request->bytes >= settings.streaming_copy) && bytes >= CACHE_LINE && to != data)
+            copy_kernels.streaming(to, data, bytes);
+        else if (to != data)
+            copy_bytes(to, data, bytes);
+    }
+}
+
+static char *contiguous_buffer(const struct request *request)
+{
+    if (request_has(request, REQUEST_CONSUMED) || !request->type->contiguous)
+        return NULL;
+    return address_at(request->buffer, request->type->true_lower);
+}
+
+ALWAYS_INLINE void note_match(struct request *request, int source, int tag, uint32_t check, int64_t bytes)
+{
+    request->entry.source = source;
+    request->entry.tag = tag;
+    request->check = check;
+    request->position = bytes;
+    if (unlikely(bytes > request->bytes))
+        request->error = TN_ERR_TRUNCATE;
+    else
+        request->bytes = bytes;
+}
+
+static void end_send(struct channel *channel, int32_t send)
+{
+    channel_post(channel, &(struct packet){.source = send, .kind = PACKET_END}, NULL);
+}
+
+/* The transfer is over when the sender's stream reaches `position`, which each of our own reads moves down.
+ */
+static void start_transfer(struct channel *channel, struct request *request, const struct envelope *envelope)
+{
+    const struct offer *offer = &envelope->offer;
+    char *buffer = contiguous_buffer(request);
+    bool to_self = channel->process == job.rank;
+    if (buffer && offer->address && to_self && request->bytes)
+        memcpy(buffer, (void *)(uintptr_t)offer->address, request->bytes);
+    if (request->bytes == 0 || (buffer && offer->address && to_self)) {
+        end_send(channel, offer->request);
+        request_finish(request);
+        return;
+    }
+    bool may_pull = buffer && offer->address && !request->error && process_is_reachable(channel->process);
+    request->object.flags |= may_pull ? REQUEST_ENDS_SEND : 0;
+    request->process = channel->process;
+    request->partner = offer->request;
+    request->ordinal = envelope->ordinal;
+    request->transfer.address = offer->address;
+    request_set_state(request, REQUEST_RECEIVING);
+    list_append(&channel->lane->transfers, &request->transfer.link);
+    lane_add_need(channel->lane, NEEDS_TURNS);
+    if (channel->network)
+        network_needs_polls();
+    struct packet accept = {.context = (uint64_t)request->bytes,
+                            .source = offer->request,
+                            .tag = request->object.handle,
+                            .check = (may_pull ? ACCEPT_WILL_END : 0) | (buffer ? ACCEPT_IN_PLACE : 0),
+                            .kind = PACKET_ACCEPT};
+    channel_post(channel, &accept, NULL);
+}
+
+static void finish_transfer(struct channel *channel, struct request *request)
+{
+    list_remove(&request->transfer.link);
+    request->position = larger(request->position, request->bytes);
+    if (request_has(request, REQUEST_ENDS_SEND))
+        end_send(channel, request->partner);
+    request_finish(request);
+}
+
+bool receive_pull(struct request *request)
+{
+    if (!request_has(request, REQUEST_ENDS_SEND))
+        return false;
+    int64_t bytes = smaller(request->position, PULL_PIECE);
+    int64_t from = request->position - bytes;
+    struct iovec local = {contiguous_buffer(request) + from, bytes};
+    struct iovec remote = {(void *)(uintptr_t)(request->transfer.address + from), bytes};
+    if (!process_read(request->process, &local, 1, &remote, 1))
+        return false;
+    struct lane *lane = request_lane(request);
+    lane->counters.one_copy_bytes += bytes;
+    request->position = from;
+    if (from == 0)
+        finish_transfer(channel_to(lane, request->process), request);
+    return true;
+}
+
+/* The receive that a DATA packet is for, or NULL if we have already read the rest ourselves. */
+static struct request *receive_of_data(struct channel *channel, const struct packet *packet, int64_t bytes)
+{
+    struct request *request = request_named(channel->lane, packet->source);
+    if (!request || request_state(request) != REQUEST_RECEIVING || request->process != channel->process ||
+        request->ordinal != (uint32_t)packet->tag)
+        return NULL;
+    if (unlikely(bytes > request->bytes || packet->context > (uint64_t)(request->bytes - bytes)))
+        protocol_broken(channel, "more data than was asked for");
+    return request;
+}
+
+void receive_on_data(struct channel *channel, const struct packet *packet, const void *data, int64_t bytes)
+{
+    struct request *request = receive_of_data(channel, packet, bytes);
+    if (!request)
+        return;
+    int64_t position = (int64_t)packet->context;
+    store(request, position, data, bytes);
+    if (position + bytes >= smaller(request->position, request->bytes))
+        finish_transfer(channel, request);
+}
+
+static void take_buffered(struct lane *lane, struct request *request, struct arrival *arrival)
+{
+    store(request, 0, arrival_data(arrival), arrival->envelope.offer.bytes);
+    unexpected_free(lane, arrival);
+    request_finish(request);
+}
+
+static void check_more(struct channel *channel, int64_t bytes)
+{
+    if (unlikely(bytes > channel->inflow.bytes - channel->inflow.position))
+        protocol_broken(channel, "more data than was offered");
+}
+
+void receive_on_more(struct channel *channel, const void *data, int64_t bytes)
+{
+    check_more(channel, bytes);
+    struct arrival *arrival = channel->inflow.arrival;
+    struct request *request = channel->inflow.receive;
+    if (arrival && arrival_data(arrival) + channel->inflow.position != data)
+        copy_bytes(arrival_data(arrival) + channel->inflow.position, data, bytes);
+    else if (!arrival && request)
+        store(request, channel->inflow.position, data, bytes);
+    channel->inflow.position += bytes;
+    if (channel->inflow.position < channel->inflow.bytes)
+        return;
+    channel->inflow.arrival = NULL;
+    channel->inflow.receive = NULL;
+    if (request && arrival)
+        take_buffered(channel->lane, request, arrival);
+    else if (request)
+        request_finish(request);
+}
+
+void *receive_place_bulk(struct channel *channel, const struct packet *packet, int64_t bytes)
+{
+    if (packet->kind == PACKET_DATA) {
+        struct request *request = receive_of_data(channel, packet, bytes);
+        if (!request || !contiguous_buffer(request))
+            protocol_broken(channel, "data that was not asked for");
+        return contiguous_buffer(request) + packet->context;
+    }
+    if (packet->kind != PACKET_MORE)
+        protocol_broken(channel, "bulk data of an unknown kind");
+    check_more(channel, bytes);
+    if (channel->inflow.arrival)
+        return arrival_data(channel->inflow.arrival) + channel->inflow.position;
+    struct request *request = channel->inflow.receive;
+    if (request && !request->error && contiguous_buffer(request))
+        return contiguous_buffer(request) + channel->inflow.position;
+    return NULL;
+}
+
+static void await_more(struct request *request, const struct envelope *envelope)
+{
+    request->process = envelope->process;
+    request->ordinal = envelope->ordinal;
+    request_set_state(request, REQUEST_RECEIVING);
+}
+
+void receive_arrival(struct request *request, struct arrival *arrival)
+{
+    struct lane *lane = request_lane(request);
+    const struct envelope *envelope = &arrival->envelope;
+    struct channel *channel = channel_to(lane, envelope->process);
+    note_match(request, arrival->entry.source, arrival->entry.tag, envelope->check, envelope->offer.bytes);
+    if (!(envelope->offer.flags & OFFER_DATA_FOLLOWS)) {
+        start_transfer(channel, request, envelope);
+        unexpected_free(lane, arrival);
+        return;
+    }
+    if (envelope->offer.flags & OFFER_WANTS_END)
+        end_send(channel, envelope->offer.request);
+    if (channel->inflow.arrival == arrival) {
+        channel->inflow.receive = request;
+        await_more(request, envelope);
+    } else {
+        take_buffered(lane, request, arrival);
+    }
+}
+
+struct request *receive_start_matched(struct comm *comm, struct arrival *arrival, void *buffer,
+                                      struct datatype *type, int64_t bytes)
+{
+    struct request *request = receive_take_request(comm, buffer, type, bytes);
+    receive_arrival(request, arrival);
+    return request;
+}
+
+/* A message that is not one expected packet. `request` is the receive that it matched, or NULL. */
+OUT_OF_LINE static void receive_envelope(struct channel *channel, const struct packet *packet,
+                                         const char *payload, struct request *request)
+{
+    struct envelope envelope = {{packet->length, 0, 0, OFFER_DATA_FOLLOWS},
+                                channel->process,
+                                channel->messages_received,
+                                packet->check};
+    int header_bytes = packet->kind == PACKET_OFFER ? sizeof envelope.offer : 0;
+    if (unlikely(packet->length < header_bytes || channel->inflow.position < channel->inflow.bytes))
+        protocol_broken(channel, "a message out of turn");
+    if (header_bytes)
+        memcpy(&envelope.offer, payload, sizeof envelope.offer);
+    if (unlikely(envelope.offer.bytes < 0))
+        protocol_broken(channel, "a message of negative size");
+
+    struct arrival *arrival = request ? NULL : unexpected_add(channel, packet, &envelope);
+    if (request)
+        note_match(request, packet->source, packet->tag, packet->check, envelope.offer.bytes);
+    if (!(envelope.offer.flags & OFFER_DATA_FOLLOWS)) {
+        if (request)
+            start_transfer(channel, request, &envelope);
+        return;
+    }
+    if (request && envelope.offer.flags & OFFER_WANTS_END)
+        end_send(channel, envelope.offer.request);
+    if (request)
+        await_more(request, &envelope);
+    channel->inflow.arrival = arrival;
+    channel->inflow.receive = request;
+    channel->inflow.position = 0;
+    channel->inflow.bytes = envelope.offer.bytes;
+    receive_on_more(channel, payload + header_bytes, packet->length - header_bytes);
+}
+
+void receive_on_message(struct channel *channel, const struct packet *packet, const void *payload)
+{
+    struct match_queue *posted = &channel->lane->posted;
+    channel->messages_received++;
+    struct match_entry *entry = match_find_receive(posted, packet->context, packet->source, packet->tag);
+    struct request *request = entry ? CONTAINER_OF(entry, struct request, entry) : NULL;
+    if (entry)
+        match_remove(posted, entry);
+    if (unlikely(!entry || packet->kind != PACKET_EAGER)) {
+        receive_envelope(channel, packet, payload, request);
+        return;
+    }
+    note_match(request, packet->source, packet->tag, packet->check, packet->length);
+    store(request, 0, payload, packet->length);
+    request_finish(request);
+}
+
+void receive_cancel(struct request *request)
+{
+    if (request_state(request) != REQUEST_POSTED)
+        return;
+    match_remove(&request_lane(request)->posted, &request->entry);
+    request->object.flags |= REQUEST_CANCELLED;
+    request_finish(request);
+}
+
+void receive_abandon(struct request *request)
+{
+    struct lane *lane = request_lane(request);
+    lane_lock(lane);
+    if (request_state(request) == REQUEST_POSTED)
+        request->bytes = 0;
+    lane_unlock(lane);
+}

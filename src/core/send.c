@@ -1,0 +1,264 @@
+/* The sender's side of every message that is not one eager packet. See protocol.h. */
+#include "core/fast.h"
+#include "core/network.h"
+
+enum {
+    /* Below this, reading the sender's memory costs more than waking its helper. */
+    PULL_THRESHOLD = 128 * 1024,
+    /* Pieces are multiples of a cache line, as consumers need. */
+    INLINE_PIECE = SHM_INLINE_LIMIT / CACHE_LINE * CACHE_LINE,
+    OFFER_PIECE = (SHM_INLINE_LIMIT - sizeof(struct offer)) / CACHE_LINE * CACHE_LINE,
+    /* A channel gives way after this many packets, so that the rank also receives. */
+    PACKETS_PER_TURN = 4,
+    NETWORK_SENDS_PER_POLL = 256
+};
+
+int64_t single_packet_limit;
+
+bool send_eager_remote(struct channel *channel, struct packet header, struct payload payload)
+{
+    /* A sender that never polled would never learn that it has been throttled. */
+    if (channel->messages_sent % NETWORK_SENDS_PER_POLL == NETWORK_SENDS_PER_POLL - 1)
+        return false;
+    return channel_put(channel, &header, &payload);
+}
+
+static void *contiguous_data(const struct request *request)
+{
+    return request->type->contiguous ? address_at(request->buffer, request->type->true_lower) : NULL;
+}
+
+static void await_end(struct channel *channel, struct request *request)
+{
+    request->object.flags |= REQUEST_AWAITS_END;
+    channel_count_awaited(channel, &channel->unanswered_offers, 1);
+    if (channel->network)
+        network_needs_polls();
+}
+
+static void stop_awaiting_end(struct channel *channel, struct request *request)
+{
+    request_clear(request, REQUEST_AWAITS_END);
+    channel_count_awaited(channel, &channel->unanswered_offers, -1);
+}
+
+static void finish(struct request *request)
+{
+    request_lane(request)->unfinished_sends--;
+    request_finish(request);
+}
+
+void send_on_data_gone(struct request *request)
+{
+    if (request_has(request, REQUEST_AWAITS_END))
+        request_set_state(request, REQUEST_OFFERED);
+    else
+        finish(request);
+}
+
+static struct payload next_piece(const struct request *request, int64_t limit)
+{
+    return (struct payload){.buffer = request->buffer,
+                            .type = request->type,
+                            .position = request->position,
+                            .bytes = smaller(request->bytes - request->position, limit)};
+}
+
+/* Sends the message's first packet, and chooses its protocol. */
+static bool put_header(struct channel *channel, struct request *request)
+{
+    bool eager = request->bytes <= settings.eager_limit && !channel_is_throttled(channel);
+    bool wants_end = !eager || request_has(request, REQUEST_SYNCHRONOUS);
+    bool whole = !wants_end && request->bytes <= single_packet_limit &&
+                 (channel->network || request->bytes <= SHM_INLINE_LIMIT || shm_has_cell(channel->link.port));
+    struct offer offer = {request->bytes, 0, request->object.handle,
+                          (eager ? OFFER_DATA_FOLLOWS : 0) | (wants_end ? OFFER_WANTS_END : 0)};
+    if (!eager && !channel->network && request->bytes >= PULL_THRESHOLD)
+        offer.address = (uintptr_t)contiguous_data(request);
+    bool data_fits = whole || (eager && request->bytes <= OFFER_PIECE);
+    struct payload payload = next_piece(request, data_fits ? request->bytes : 0);
+    payload.prefix = &offer;
+    payload.prefix_bytes = whole ? 0 : sizeof offer;
+    struct packet header = {.context = request->entry.context,
+                            .source = request->comm->rank,
+                            .tag = request->entry.tag,
+                            .check = request->check,
+                            .kind = whole ? PACKET_EAGER : PACKET_OFFER};
+    if (!channel_put(channel, &header, &payload))
+        return false;
+
+    request->started = true;
+    request->ordinal = ++channel->messages_sent;
+    request->position = eager ? payload.bytes : request->bytes;
+    struct counters *counters = &channel->lane->counters;
+    counters->messages_sent++;
+    *(eager ? &counters->eager_bytes : &counters->rendezvous_bytes) += request->bytes;
+    if (wants_end)
+        await_end(channel, request);
+    return true;
+}
+
+/* The size of the next piece for a local peer, or 0 to wait for a cell. */
+static int64_t local_piece_limit(struct channel *channel, const struct request *request)
+{
+    if (request->bytes - request->position <= INLINE_PIECE || shm_has_cell(channel->link.port))
+        return CELL_BYTES;
+    /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
+    return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;
+}
+
+enum step {
+    STEP_NO_ROOM,
+    STEP_TAKEN,
+    STEP_LAST,
+    STEP_LAST_PENDING /* the network will say when the data has gone */
+};
+
+static enum step put_piece(struct channel *channel, struct request *request)
+{
+    bool accepted = request_state(request) == REQUEST_STREAMING;
+    struct packet header = {.context = (uint64_t)request->position,
+                            .source = request->partner,
+                            .tag = (int32_t)request->ordinal,
+                            .kind = accepted ? PACKET_DATA : PACKET_MORE};
+    char *data = contiguous_data(request);
+    if (channel->network && data && (!accepted || request->check & ACCEPT_IN_PLACE)) {
+        enum send_result result = channel->network->send_bulk(
+            channel->process, &header, data + request->position, request->bytes - request->position, request);
+        channel->others_sent += result != SEND_RETRY;
+        if (result == SEND_PENDING)
+            network_needs_polls();
+        return result == SEND_RETRY ? STEP_NO_ROOM : result == SEND_DONE ? STEP_LAST : STEP_LAST_PENDING;
+    }
+    int64_t limit = channel->network ? PACKET_PAYLOAD_LIMIT : local_piece_limit(channel, request);
+    struct payload payload = next_piece(request, limit);
+    if (!limit || !channel_put(channel, &header, &payload))
+        return STEP_NO_ROOM;
+    channel->others_sent++;
+    request->position += payload.bytes;
+    return request->position == request->bytes ? STEP_LAST : STEP_TAKEN;
+}
+
+static enum step put_next(struct channel *channel, struct request *request)
+{
+    if (request->started)
+        return put_piece(channel, request);
+    if (!put_header(channel, request))
+        return STEP_NO_ROOM;
+    return request->position == request->bytes ? STEP_LAST : STEP_TAKEN;
+}
+
+struct request *send_offer(struct channel *channel, const struct route *route, const void *buffer,
+                           struct datatype *type, int64_t bytes, enum send_mode mode)
+{
+    struct request *request = send_take_request(channel, route);
+    request->entry.context = route->comm->context + route->traffic;
+    request->entry.tag = route->tag;
+    request->object.flags |= mode == SEND_SYNCHRONOUS ? REQUEST_SYNCHRONOUS : 0;
+    request->buffer = (void *)buffer;
+    request->bytes = bytes;
+    request->position = 0;
+    request->check = route->check;
+    request->started = false;
+    request_hold_type(request, type);
+    request_set_state(request, REQUEST_QUEUED);
+    channel->lane->unfinished_sends++;
+    if (channel->network && channel->messages_sent % NETWORK_SENDS_PER_POLL == NETWORK_SENDS_PER_POLL - 1)
+        network_poll();
+
+    enum step step = list_is_empty(&channel->backlog) ? STEP_TAKEN : STEP_NO_ROOM;
+    while (step == STEP_TAKEN)
+        step = put_next(channel, request);
+    if (step == STEP_NO_ROOM)
+        channel_enqueue(channel, &channel->backlog, request);
+    else if (step == STEP_LAST)
+        send_on_data_gone(request);
+    return request;
+}
+
+/* Sends one packet for the head of the backlog or the streams. */
+static bool advance_queue(struct channel *channel, struct link *queue)
+{
+    if (list_is_empty(queue))
+        return false;
+    struct request *request = CONTAINER_OF(queue->next, struct request, entry.link);
+    if (!request_has(request, REQUEST_IS_SEND))
+        return channel_put_copy(channel, request);
+    enum step step = put_next(channel, request);
+    if (step == STEP_LAST || step == STEP_LAST_PENDING)
+        list_remove(&request->entry.link);
+    if (step == STEP_LAST)
+        send_on_data_gone(request);
+    return step != STEP_NO_ROOM;
+}
+
+void send_advance(struct channel *channel, bool *moved)
+{
+    for (int turn = 0; turn < 16 * PACKETS_PER_TURN && advance_queue(channel, &channel->backlog); turn++)
+        *moved = true;
+    for (int turn = 0; turn < PACKETS_PER_TURN && advance_queue(channel, &channel->streams); turn++)
+        *moved = true;
+}
+
+static struct request *answered_send(struct channel *channel, const struct packet *packet)
+{
+    struct request *request = request_named(channel->lane, packet->source);
+    if (unlikely(!request || request->process != channel->process ||
+                 !request_has(request, REQUEST_AWAITS_END) || request_state(request) < REQUEST_QUEUED))
+        protocol_broken(channel, "an answer to a message that awaits none");
+    return request;
+}
+
+void send_on_accept(struct channel *channel, const struct packet *packet)
+{
+    struct request *request = answered_send(channel, packet);
+    if (unlikely(packet->context > (uint64_t)request->bytes || request_state(request) != REQUEST_OFFERED))
+        protocol_broken(channel, "a request for data that was not offered");
+    if (!(packet->check & ACCEPT_WILL_END))
+        stop_awaiting_end(channel, request);
+    request->partner = packet->tag;
+    request->check = packet->check;
+    request->bytes = (int64_t)packet->context;
+    request->position = 0;
+    request_set_state(request, REQUEST_STREAMING);
+    channel_enqueue(channel, &channel->streams, request);
+}
+
+void send_on_end(struct channel *channel, const struct packet *packet)
+{
+    struct request *request = answered_send(channel, packet);
+    stop_awaiting_end(channel, request);
+    request->object.flags |= packet->check ? REQUEST_CANCELLED : 0;
+    /* A queued send still owes data that follows its offer. A streaming one has been read by its receiver. */
+    if (request_state(request) == REQUEST_QUEUED)
+        return;
+    if (request_state(request) == REQUEST_STREAMING)
+        list_remove(&request->entry.link);
+    finish(request);
+}
+
+void send_cancel(struct request *request)
+{
+    enum request_state state = request_state(request);
+    if (state == REQUEST_STREAMING || request_has(request, REQUEST_CANCELLED) || request->process < 0)
+        return;
+    struct channel *channel = channel_to(request_lane(request), request->process);
+    if (state == REQUEST_QUEUED && !request->started) {
+        list_remove(&request->entry.link);
+        request->object.flags |= REQUEST_CANCELLED;
+        finish(request);
+        return;
+    }
+    /* The message has left, so only its receiver can tell whether it has been matched. */
+    struct cancellation cancellation = {request->ordinal, request->object.handle,
+                                        !request_has(request, REQUEST_AWAITS_END)};
+    if (cancellation.wants_answer)
+        await_end(channel, request);
+    if (state == REQUEST_COMPLETE) {
+        channel->lane->unfinished_sends++;
+        request_set_state(request, REQUEST_OFFERED);
+    }
+    struct packet header = {.kind = PACKET_CANCEL};
+    channel_post(channel, &header,
+                 &(struct payload){.prefix = &cancellation, .prefix_bytes = sizeof cancellation});
+}

@@ -1,0 +1,60 @@
+/* Cells carry payloads that are too large for a ring. What costs is writing a line that another core still
+ * holds, so a receiver keeps the cells that it has just read for its own sends, and a rank takes its own
+ * cells in turn, which leaves the reader's cache time to forget them.
+ *
+ * Only the lower part of a rank's cells may be kept by others, so that it always gets the rest back. */
+#include "transport/shm/shm.h"
+
+enum {
+    LENDABLE_CELLS = CELLS_PER_RANK / 2
+};
+
+static void send_home(struct shm_port *port, uint32_t cell)
+{
+    struct shm_rank *home = &segment.ranks[cell / CELLS_PER_RANK];
+    /* Pairs with the acquire in `collect_returned`. */
+    atomic_store_explicit(&home->lanes[port->lane].returned[cell % CELLS_PER_RANK], true,
+                          memory_order_release);
+}
+
+void shm_drop_cell(struct shm_port *port, uint32_t cell)
+{
+    if (cell % CELLS_PER_RANK >= LENDABLE_CELLS) {
+        send_home(port, cell);
+        return;
+    }
+    if (port->kept_end - port->kept_first == KEPT_CELL_LIMIT)
+        send_home(port, port->kept[port->kept_first++ % KEPT_CELL_LIMIT]);
+    port->kept[port->kept_end++ % KEPT_CELL_LIMIT] = cell;
+}
+
+static void collect_returned(struct shm_port *port)
+{
+    port->spare_next = 0;
+    port->spare_end = 0;
+    for (int i = 0; i < CELLS_PER_RANK; i++)
+        if (atomic_load_explicit(&port->shared->returned[i], memory_order_acquire))
+            port->spare[port->spare_end++] = (uint8_t)i;
+    for (int i = 0; i < port->spare_end; i++)
+        atomic_store_explicit(&port->shared->returned[port->spare[i]], false, memory_order_relaxed);
+}
+
+bool shm_has_cell(struct shm_port *port)
+{
+    if (port->kept_end != port->kept_first)
+        return true;
+    if (port->spare_next == port->spare_end)
+        collect_returned(port);
+    return port->spare_next < port->spare_end;
+}
+
+bool shm_take_cell(struct shm_port *port, uint32_t *cell)
+{
+    if (!shm_has_cell(port))
+        return false;
+    if (port->kept_end != port->kept_first)
+        *cell = port->kept[--port->kept_end % KEPT_CELL_LIMIT];
+    else
+        *cell = (uint32_t)segment.own_index * CELLS_PER_RANK + port->spare[port->spare_next++];
+    return true;
+}
