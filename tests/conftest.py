@@ -1,10 +1,12 @@
 """Fixtures for the tests of commands and of what users see. `--build DIR` names the build tree under test."""
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from cluster import Cluster, UnavailableError
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -76,3 +78,21 @@ def compile_c(prefix, run, tmp_path_factory):
         return program
 
     return compile_program
+
+
+@pytest.fixture
+def cluster():
+    """cluster(4, rate=..., queue=..., ipv6=..., docker=...) makes test hosts: see support/cluster.py.
+
+    Without the privilege for that, the test is skipped, or in CI fails.
+    """
+
+    def make_cluster(count, **options):
+        try:
+            return clusters.enter_context(Cluster(count, **options))
+        except UnavailableError as error:
+            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            return give_up(str(error))
+
+    with contextlib.ExitStack() as clusters:
+        yield make_cluster
