@@ -27,3 +27,8 @@ SETTING(preconnect, PRECONNECT, CHOICE, "tree", "tree|all|none",
 SETTING(
     streaming_copy, STREAMING_COPY, SIZE, "16M", "bytes",
     "Messages of this size or more are written past the caches, so that they do not evict the program's data")
+SETTING(
+    fake_hosts, FAKE_HOSTS, TEXT, "", "a count, or ranks per host",
+    "For tests: mpiexec splits one machine into hosts that share no memory. 3 makes three blocks of ranks; "
+    "2,1,3 deals out that many to each host, round after round, so 1,1,1 is cyclic")
+SETTING(ssh, SSH, TEXT, "ssh", "command", "How mpiexec reaches other hosts: a program and its options")
