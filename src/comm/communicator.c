@@ -25,7 +25,6 @@ static void destroy(struct comm *comm)
     topology_release(comm->topology);
     errhandler_release(comm->scope.errhandler);
     info_free(communicator_of(comm)->hints);
-    free(comm->partition_counts);
     free(comm->name);
     free(comm);
 }
@@ -75,7 +74,8 @@ struct comm *comm_publish(struct comm *comm, struct errhandler *handler)
     return comm;
 }
 
-struct comm *comm_create_child(struct comm *parent, struct group *group, struct group *remote, uint64_t context)
+struct comm *comm_create_child(struct comm *parent, struct group *group, struct group *remote,
+                               uint64_t context)
 {
     struct comm *child = comm_create(group, remote, context, communicator_of(parent)->threaded);
     return comm_publish(child, errhandler_of(&parent->scope));
@@ -146,7 +146,8 @@ int api_comm_dup(struct comm *comm, struct comm **newcomm)
 }
 
 /* Duplicating needs no communication, so the request is complete from the start. */
-int api_comm_idup_with_info(struct comm *comm, struct info *info, struct comm **newcomm, struct request **request)
+int api_comm_idup_with_info(struct comm *comm, struct info *info, struct comm **newcomm,
+                            struct request **request)
 {
     static const struct request_class duplication = {.name = "MPI_Comm_idup"};
     int error = api_comm_dup_with_info(comm, info, newcomm);
@@ -188,7 +189,8 @@ int api_comm_group(struct comm *comm, struct group **group)
 int api_comm_compare(struct comm *comm1, struct comm *comm2, int *result)
 {
     /* The constants are in order of growing difference. */
-    int difference = (int)larger(group_compare(comm1->group, comm2->group), group_compare(comm1->peers, comm2->peers));
+    int difference =
+        (int)larger(group_compare(comm1->group, comm2->group), group_compare(comm1->peers, comm2->peers));
     *result = comm1 == comm2 ? TN_IDENT : (int)larger(difference, TN_CONGRUENT);
     return 0;
 }
