@@ -13,6 +13,7 @@
 static const struct command *const commands[] = {
     &info_command,
     &bench_command,
+    &tune_command,
 };
 
 static const struct command *running;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "base/tuning.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -169,6 +170,7 @@ int settings_load(bool warn_of_unknown)
         if (error)
             return error;
     }
+    tuning_load();
     loaded = true;
     return 0;
 }

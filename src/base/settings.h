@@ -37,8 +37,9 @@ struct setting {
 extern struct setting setting_table[];
 extern const int setting_count;
 
-/* Reads the environment, once. An invalid value returns MPI_ERR_ARG through `fail`; an unknown TERN_* name
- * gets a warning if `warn_of_unknown`. TERN_JOB_* variables are the launcher's and are not settings. */
+/* Reads the environment and the tuning file, once. An invalid value returns MPI_ERR_ARG through `fail`; an
+ * unknown TERN_* name gets a warning if `warn_of_unknown`. TERN_JOB_* variables are the launcher's and are
+ * not settings. */
 int settings_load(bool warn_of_unknown);
 
 /* The setting of this name, or NULL. */

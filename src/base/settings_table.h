@@ -32,3 +32,6 @@ SETTING(
     "For tests: mpiexec splits one machine into hosts that share no memory. 3 makes three blocks of ranks; "
     "2,1,3 deals out that many to each host, round after round, so 1,1,1 is cyclic")
 SETTING(ssh, SSH, TEXT, "ssh", "command", "How mpiexec reaches other hosts: a program and its options")
+SETTING(
+    tuning, TUNING, TEXT, "auto", "auto, off or a file",
+    "The values that `tern tune` stored: this hardware's file in ~/.config/tern (auto), none, or this file")
