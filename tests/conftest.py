@@ -10,6 +10,9 @@ from cluster import Cluster, UnavailableError
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# Tests expect the defaults, whatever `tern tune` has stored for this user.
+os.environ["TERN_TUNING"] = "off"
+
 
 def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", help="the build tree to test (default: build)")

@@ -1,4 +1,5 @@
 add_executable(mpicc main.c)
+target_link_libraries(mpicc PRIVATE tern_launcher)
 if(TERN_SANITIZE)
   # A sanitizer's run time has to be linked into the program, not only into the library.
   target_compile_definitions(mpicc PRIVATE TERN_SANITIZE="${TERN_SANITIZE}")

@@ -1,17 +1,15 @@
 /* The compiler wrapper. The name it is called by picks the language, and its own place gives the prefix, so
  * an installation can be moved. It answers the queries of both MPICH's and Open MPI's wrappers, which is how
  * build systems find an MPI. */
+#include "base/memory.h"
+#include "mpiexec/prefix.h"
+#include "mpiexec/texts.h"
+
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 struct language {
     const char *compiler;
@@ -70,21 +68,15 @@ static const char usage[] =
     "  --showme:WHAT                   print command, incdirs, libdirs, libs or version\n"
     "  --help                          print this\n";
 
-/* A list that ends in NULL, for exec. */
-struct words {
-    char **items;
-    size_t count;
-};
-
 struct invocation {
     const struct language *language;
-    const char *compiler, *prefix;
+    const char *compiler;
     const struct query *query;
-    struct words arguments;
+    struct texts arguments;
     bool has_input, stops_before_linking;
 };
 
-__attribute__((noreturn, format(printf, 1, 2))) static void give_up(const char *format, ...)
+PRINTF_LIKE(1) static _Noreturn void give_up(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -93,23 +85,6 @@ __attribute__((noreturn, format(printf, 1, 2))) static void give_up(const char *
     fputc('\n', stderr);
     va_end(arguments);
     _exit(1);
-}
-
-__attribute__((format(printf, 2, 3))) static void append(struct words *words, const char *format, ...)
-{
-    char **items = reallocarray(words->items, words->count + 2, sizeof *items);
-    va_list arguments;
-    va_start(arguments, format);
-    if (!items || vasprintf(&items[words->count], format, arguments) < 0)
-        give_up("out of memory");
-    va_end(arguments);
-    items[++words->count] = NULL;
-    words->items = items;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static const struct language *language_of(const char *name)
@@ -129,20 +104,12 @@ static const char *default_compiler(const struct language *language)
     return language->compiler;
 }
 
-static const char *find_prefix(void)
-{
-    static char path[PATH_MAX];
-    if (!realpath("/proc/self/exe", path))
-        give_up("cannot find where Tern is installed: /proc/self/exe: %s", strerror(errno));
-    return dirname(dirname(path));
-}
-
 static const struct query *find_query(const char *argument)
 {
     const char *name = argument + strspn(argument, "-");
     if (name == argument)
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(queries); i++)
+    for (int i = 0; i < LENGTH_OF(queries); i++)
         if (strcmp(name, queries[i].name) == 0)
             return &queries[i];
     if (starts_with(name, "showme:"))
@@ -153,7 +120,7 @@ static const struct query *find_query(const char *argument)
 static bool chooses_compiler(const char *argument)
 {
     static const char *const options[] = {"-cc=", "-cxx=", "-fc=", "-f77=", "-f90="};
-    for (size_t i = 0; i < COUNT_OF(options); i++)
+    for (int i = 0; i < LENGTH_OF(options); i++)
         if (starts_with(argument, options[i]))
             return true;
     return false;
@@ -162,7 +129,7 @@ static bool chooses_compiler(const char *argument)
 static bool stops_before_linking(const char *argument)
 {
     static const char *const options[] = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"};
-    for (size_t i = 0; i < COUNT_OF(options); i++)
+    for (int i = 0; i < LENGTH_OF(options); i++)
         if (strcmp(argument, options[i]) == 0)
             return true;
     return false;
@@ -176,53 +143,40 @@ static void take_argument(struct invocation *call, const char *argument)
     } else if (chooses_compiler(argument)) {
         call->compiler = strchr(argument, '=') + 1;
     } else {
-        append(&call->arguments, "%s", argument);
+        texts_add(&call->arguments, argument);
         call->stops_before_linking |= stops_before_linking(argument);
         call->has_input |= argument[0] != '-' || argument[1] == '\0' || argument[1] == 'l';
     }
 }
 
-/* A compiler may come with words of its own, as in "ccache gcc -m64". */
-static void append_compiler(struct words *command, const char *compiler)
-{
-    for (compiler += strspn(compiler, " \t"); *compiler; compiler += strspn(compiler, " \t")) {
-        size_t length = strcspn(compiler, " \t");
-        append(command, "%.*s", (int)length, compiler);
-        compiler += length;
-    }
-    if (command->count == 0)
-        give_up("the name of the compiler is empty");
-}
-
-static void append_libraries(struct words *command, const struct invocation *call, const char *flag)
+static void append_libraries(struct texts *command, const struct invocation *call, const char *flag)
 {
     if (call->language->bindings)
-        append(command, "%s%s", flag, call->language->bindings);
-    append(command, "%smpi_abi", flag);
+        texts_adopt(command, format_text("%s%s", flag, call->language->bindings));
+    texts_adopt(command, format_text("%smpi_abi", flag));
 }
 
-static struct words compose(const struct invocation *call, int parts)
+static struct texts compose(const struct invocation *call, int parts)
 {
-    struct words command = {0};
+    struct texts command = {0};
     if (parts & COMPILER)
-        append_compiler(&command, call->compiler);
+        texts_add_words(&command, call->compiler); /* it may have several, as in "ccache gcc" */
     if (parts & COMPILE_FLAGS)
-        append(&command, "-I%s/include", call->prefix);
+        texts_adopt(&command, format_text("-I%s/include", own_prefix()));
     if (parts & ARGUMENTS)
-        for (size_t i = 0; i < call->arguments.count; i++)
-            append(&command, "%s", call->arguments.items[i]);
+        texts_add_all(&command, call->arguments.items);
     if (parts & LINK_FLAGS) {
-        append(&command, "-L%s/lib", call->prefix);
-        append(&command, "-Wl,-rpath,%s/lib", call->prefix);
+        texts_adopt(&command, format_text("-L%s/lib", own_prefix()));
+        texts_adopt(&command, format_text("-Wl,-rpath,%s/lib", own_prefix()));
         append_libraries(&command, call, "-l");
 #ifdef TERN_SANITIZE
-        append(&command, "-fsanitize=" TERN_SANITIZE);
+        texts_add(&command, "-fsanitize=" TERN_SANITIZE);
 #endif
     }
     if (parts & INCLUDE_FOLDER)
-        append(&command, "%s/include", call->prefix);
+        texts_adopt(&command, format_text("%s/include", own_prefix()));
     if (parts & LIBRARY_FOLDER)
-        append(&command, "%s/lib", call->prefix);
+        texts_adopt(&command, format_text("%s/lib", own_prefix()));
     if (parts & LIBRARY_NAMES)
         append_libraries(&command, call, "");
     return command;
@@ -248,24 +202,23 @@ static void answer(const struct invocation *call, int parts)
 {
     if (parts & VERSION)
         printf("Tern MPI %s", TERN_VERSION);
-    struct words command = compose(call, parts);
-    for (size_t i = 0; i < command.count; i++) {
+    struct texts command = compose(call, parts);
+    for (int i = 0; i < command.count; i++) {
         if (i > 0)
             putchar(' ');
         print_word(command.items[i]);
-        free(command.items[i]);
     }
     putchar('\n');
-    free(command.items);
+    texts_free(&command);
 }
 
 static void check_bindings(const struct invocation *call)
 {
-    char path[PATH_MAX + NAME_MAX];
-    snprintf(path, sizeof path, "%s/lib/lib%s.so", call->prefix, call->language->bindings);
+    char *path = format_text("%s/lib/lib%s.so", own_prefix(), call->language->bindings);
     if (access(path, F_OK) != 0)
         give_up("%s is missing, so this Tern has no Fortran bindings; install gfortran and build it again",
                 path);
+    free(path);
 }
 
 int main(int argc, char **argv)
@@ -273,7 +226,6 @@ int main(int argc, char **argv)
     static struct invocation call;
     call.language = language_of(program_invocation_short_name);
     call.compiler = default_compiler(call.language);
-    call.prefix = find_prefix();
     if (argc < 2 || strcmp(argv[1], "--help") == 0) {
         fprintf(argc < 2 ? stderr : stdout, usage, program_invocation_short_name, call.language->variables[0],
                 call.language->compiler);
@@ -281,6 +233,8 @@ int main(int argc, char **argv)
     }
     for (int i = 1; i < argc; i++)
         take_argument(&call, argv[i]);
+    if (!call.compiler[strspn(call.compiler, " \t")])
+        give_up("the name of the compiler is empty");
     if (call.language->bindings)
         check_bindings(&call);
 

@@ -2,12 +2,14 @@
  * process that was started some other way. messages.h explains how the parts fit together. */
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/tuning.h"
 #include "mpiexec/agent.h"
 #include "mpiexec/head.h"
 #include "mpiexec/tree.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -62,6 +64,7 @@ static void start_as_command(char **arguments)
         fprintf(stderr, "mpiexec: %s\n", failure_text(error));
         _exit(USAGE_STATUS);
     }
+    setenv(TUNING_VARIABLE, tuning_current(), true);
     process_set_up(head_signalled);
     tree_start_as_root();
     head_start(&options);

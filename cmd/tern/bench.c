@@ -37,12 +37,12 @@ struct bracket {
     int returns, waits;
 };
 
-static void narrow(struct bracket *bracket, const struct words *launch, const int sizes[], int count)
+static void narrow(struct bracket *bracket, char *const launch[], const int sizes[], int count)
 {
     char row[256] = "late_receiver";
     for (int i = 0; i < count; i++)
         snprintf(row + strlen(row), sizeof row - strlen(row), "%c%d", i ? ',' : ':', sizes[i]);
-    struct samples samples = measure(launch, (const char *[]){"--seconds", "0.002", row, NULL}, false);
+    struct samples samples = measure(launch, (char *[]){"--seconds", "0.002", row, NULL}, false);
     /* From the largest down, because a disturbance can only make a send that returns look as if it waited. */
     for (int i = samples.count - 1; i >= 0; i--) {
         if (samples.items[i].median < LATE_RECEIVER_SECONDS * 1e6) {
@@ -54,7 +54,7 @@ static void narrow(struct bracket *bracket, const struct words *launch, const in
     free(samples.items);
 }
 
-static int find_crossover(const struct words *launch)
+static int find_crossover(char *const launch[])
 {
     struct bracket bracket = {-1, NEVER_WAITS};
     int sizes[SEARCH_STEPS] = {0};
@@ -151,14 +151,14 @@ static void print_json(const struct results *results)
 }
 
 struct request {
-    struct words launch, arguments;
+    struct texts launch, arguments;
     void (*print)(const struct results *results);
 };
 
-static void add_pair(struct words *words, const char *option, const char *value)
+static void add_pair(struct texts *words, const char *option, const char *value)
 {
-    words_add(words, option);
-    words_add(words, value);
+    texts_add(words, option);
+    texts_add(words, value);
 }
 
 static void parse_options(struct request *request, int argc, char **argv)
@@ -185,7 +185,7 @@ static void parse_options(struct request *request, int argc, char **argv)
     add_pair(&request->launch, "-n", ranks);
     add_pair(&request->arguments, "--sizes", sizes);
     add_pair(&request->arguments, "--seconds", seconds);
-    words_add(&request->arguments, "--tail");
+    texts_add(&request->arguments, "--tail");
 }
 
 static struct request parse_request(int argc, char **argv)
@@ -197,28 +197,28 @@ static struct request parse_request(int argc, char **argv)
         own++;
     parse_options(&request, own, argv);
     for (int i = optind; i < own; i++)
-        words_add(&request.arguments, argv[i]);
+        texts_add(&request.arguments, argv[i]);
     for (int i = 0; optind == own && i < LENGTH_OF(usual_rows); i++)
-        words_add(&request.arguments, usual_rows[i]);
+        texts_add(&request.arguments, usual_rows[i]);
     for (int i = own + 1; i < argc; i++)
-        words_add(&request.launch, argv[i]);
+        texts_add(&request.launch, argv[i]);
     return request;
 }
 
 static int bench_main(int argc, char **argv)
 {
     struct request request = parse_request(argc, argv);
-    struct results results = {measure(&request.launch, request.arguments.items, true), NOT_SEARCHED};
+    struct results results = {measure(request.launch.items, request.arguments.items, true), NOT_SEARCHED};
     if (request.print != print_csv && find_sample(&results.samples, "pingpong", -1) &&
         find_sample(&results.samples, "ssend", -1)) {
         draw_progress(results.samples.count, results.samples.count + 1, "the size from which MPI_Send waits");
-        results.crossover = find_crossover(&request.launch);
+        results.crossover = find_crossover(request.launch.items);
         draw_progress(1, 1, "");
     }
     request.print(&results);
     free(results.samples.items);
-    free(request.launch.items);
-    free(request.arguments.items);
+    texts_free(&request.launch);
+    texts_free(&request.arguments);
     return 0;
 }
 

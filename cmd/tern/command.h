@@ -23,6 +23,3 @@ PRINTF_LIKE(1) _Noreturn void command_misused(const char *format, ...);
 
 /* getopt_long, which itself refuses unknown and incomplete options. */
 int command_option(int argc, char **argv, const char *letters, const struct option *options);
-
-/* The path of a file of this installation, such as "bin/mpiexec". Free it. */
-char *installed_path(const char *relative);

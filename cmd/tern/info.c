@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "mpiexec/prefix.h"
 
 #include <dlfcn.h>
 #include <jansson.h>
@@ -40,9 +41,7 @@ static void print_missing(void)
 
 static void print_text(void)
 {
-    char *prefix = installed_path("");
-    printf("Tern MPI %s, in %s\n", TERN_VERSION, prefix);
-    free(prefix);
+    printf("Tern MPI %s, in %s\n", TERN_VERSION, own_prefix());
     printf("MPI %d.%d, standard ABI %d.%d; functions that are not implemented: %d\n", TN_VERSION,
            TN_SUBVERSION, TN_ABI_VERSION, TN_ABI_SUBVERSION, count_missing());
 

@@ -4,8 +4,6 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 
-#include <errno.h>
-#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -56,16 +54,6 @@ int command_option(int argc, char **argv, const char *letters, const struct opti
     if (option == '?')
         command_misused("there is no option %s", argv[optind - 1]);
     return option;
-}
-
-char *installed_path(const char *relative)
-{
-    char *program = realpath("/proc/self/exe", NULL);
-    if (!program)
-        command_fail("cannot find where Tern is installed: /proc/self/exe: %s", strerror(errno));
-    char *path = format_text("%s/%s", dirname(dirname(program)), relative);
-    free(program);
-    return path;
 }
 
 static void print_usage(FILE *stream)

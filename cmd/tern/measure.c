@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "bench/output.h"
+#include "mpiexec/prefix.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,13 +14,6 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-void words_add(struct words *words, const char *word)
-{
-    words->items = reallocate(words->items, (words->count + 2) * (int64_t)sizeof *words->items);
-    words->items[words->count++] = word;
-    words->items[words->count] = NULL;
-}
 
 void draw_progress(int done, int total, const char *label)
 {
@@ -32,17 +26,13 @@ void draw_progress(int done, int total, const char *label)
         fprintf(stderr, "[%-*.*s] %d of %d  %s\r", width, width * done / total, full, done, total, label);
 }
 
-static FILE *start_job(const struct words *launch, const char *const arguments[], pid_t *job)
+static FILE *start_job(char *const launch[], char *const arguments[], pid_t *job)
 {
-    char *mpiexec = installed_path("bin/mpiexec");
-    char *benchmark = installed_path("bin/tern-benchmark");
-    struct words command = {0};
-    words_add(&command, mpiexec);
-    for (int i = 0; i < launch->count; i++)
-        words_add(&command, launch->items[i]);
-    words_add(&command, benchmark);
-    for (; *arguments; arguments++)
-        words_add(&command, *arguments);
+    struct texts command = {0};
+    texts_adopt(&command, format_text("%s/bin/mpiexec", own_prefix()));
+    texts_add_all(&command, launch);
+    texts_adopt(&command, format_text("%s/bin/tern-benchmark", own_prefix()));
+    texts_add_all(&command, arguments);
 
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -51,14 +41,12 @@ static FILE *start_job(const struct words *launch, const char *const arguments[]
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    int error = posix_spawn(job, mpiexec, &actions, NULL, (char **)command.items, environ);
+    int error = posix_spawn(job, command.items[0], &actions, NULL, command.items, environ);
     if (error)
-        command_fail("cannot run %s: %s", mpiexec, strerror(error));
+        command_fail("cannot run %s: %s", command.items[0], strerror(error));
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
-    free(command.items);
-    free(benchmark);
-    free(mpiexec);
+    texts_free(&command);
     return fdopen(ends[0], "r");
 }
 
@@ -68,7 +56,7 @@ static bool parse_sample(const char *line, struct sample *sample)
                   &sample->first, &sample->tail, &sample->distance_before, &sample->distance_after) == 8;
 }
 
-struct samples measure(const struct words *launch, const char *const arguments[], bool show_progress)
+struct samples measure(char *const launch[], char *const arguments[], bool show_progress)
 {
     pid_t job;
     FILE *output = start_job(launch, arguments, &job);

@@ -1,15 +1,7 @@
 /* Runs the benchmark program under mpiexec and collects what it prints. */
 #pragma once
 
-#include "base/compiler.h"
-
-/* A list that grows, and ends with NULL. It does not own its words. */
-struct words {
-    const char **items;
-    int count;
-};
-
-void words_add(struct words *words, const char *word);
+#include "mpiexec/texts.h"
 
 /* Microseconds for one operation, and nanoseconds between the cores (bench/output.h). */
 struct sample {
@@ -23,9 +15,9 @@ struct samples {
     int count;
 };
 
-/* Runs `mpiexec LAUNCH... tern-benchmark ARGUMENTS...`, where `arguments` ends with NULL. With
+/* Runs `mpiexec LAUNCH... tern-benchmark ARGUMENTS...`, where both lists end with NULL. With
  * `show_progress` a terminal gets a bar. Exits if the job fails. */
-struct samples measure(const struct words *launch, const char *const arguments[], bool show_progress);
+struct samples measure(char *const launch[], char *const arguments[], bool show_progress);
 
 /* Draws a bar on standard error if that is a terminal. `done` == `total` removes it. */
 void draw_progress(int done, int total, const char *label);

@@ -76,7 +76,7 @@ PRINTF_LIKE(2) static void append(char **text, const char *format, ...)
 struct duel {
     const char *setting, *holder, *challenger;
     int ranks;
-    const char *row; /* with its sizes */
+    char *row; /* with its sizes */
 };
 
 static struct samples run_with(const struct duel *duel, const char *value)
@@ -84,8 +84,8 @@ static struct samples run_with(const struct duel *duel, const char *value)
     char ranks[16];
     snprintf(ranks, sizeof ranks, "%d", duel->ranks);
     setenv(duel->setting, value, true);
-    struct samples samples = measure(&(struct words){(const char *[]){"-n", ranks}, 2},
-                                     (const char *[]){"--seconds", "0.01", duel->row, NULL}, false);
+    struct samples samples =
+        measure((char *[]){"-n", ranks, NULL}, (char *[]){"--seconds", "0.01", duel->row, NULL}, false);
     unsetenv(duel->setting);
     return samples;
 }

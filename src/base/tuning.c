@@ -72,6 +72,11 @@ static bool is_automatic(void)
     return strcasecmp(settings.tuning, "auto") == 0;
 }
 
+static bool is_off(void)
+{
+    return strcasecmp(settings.tuning, "off") == 0;
+}
+
 static char *usual_folder(void)
 {
     const char *configuration = getenv("XDG_CONFIG_HOME");
@@ -84,7 +89,7 @@ static char *usual_folder(void)
 char *tuning_path(void)
 {
     if (!is_automatic())
-        return strcasecmp(settings.tuning, "off") == 0 ? NULL : copy_of_text(settings.tuning);
+        return is_off() ? NULL : copy_of_text(settings.tuning);
     char *folder = usual_folder();
     if (!folder)
         return NULL;
@@ -170,7 +175,7 @@ const char *tuning_current(void)
 
 void tuning_adopt(const char *tuning)
 {
-    if (strcmp(tuning, tuning_current()) == 0)
+    if (is_off() || strcmp(tuning, tuning_current()) == 0)
         return;
     for (struct setting *setting = setting_table; setting < setting_table + setting_count; setting++)
         if (setting->origin == origin)

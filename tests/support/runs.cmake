@@ -23,7 +23,7 @@ function(add_run ranks variables)
   endif()
   add_test(${run} ${command})
   set_tests_properties(${run} PROPERTIES
-    ENVIRONMENT "${variables}" LABELS "${labels}" TIMEOUT ${timeout} SKIP_RETURN_CODE 77)
+    ENVIRONMENT "TERN_TUNING=off;${variables}" LABELS "${labels}" TIMEOUT ${timeout} SKIP_RETURN_CODE 77)
 endfunction()
 
 file(GLOB sources "@CMAKE_CURRENT_SOURCE_DIR@/*/*.c")
