@@ -134,7 +134,8 @@ class Entry:
         if parameter.direction == "out":
             self.setup.append(f"struct {kind} *{name}_ = NULL;")
             self.result(f"{value} = {kind}_out(code ? NULL : {name}_);", name if parameter.unchecked else "")
-            return f"&{name}_"
+            # The body makes an info object only for a caller that will free it.
+            return f"{name} ? &{name}_ : NULL" if parameter.unchecked and kind == "info" else f"&{name}_"
         found = f"{name} ? {kind}_in({value}) : NULL" if parameter.is_written else f"{kind}_in({value})"
         self.setup.append(f"struct {kind} *{name}_ = {found};")
         if kind in HANDLE_FAMILIES and not parameter.unchecked:

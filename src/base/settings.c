@@ -33,9 +33,10 @@ struct setting *setting_find(const char *name)
     return NULL;
 }
 
-/* The word at `position` in "a|b|c", to be freed, or NULL. */
-static char *choice_at(const char *choices, int64_t position)
+char *setting_choice_at(const char *choices, int64_t position)
 {
+    if (position < 0)
+        return NULL;
     for (; position > 0; position--) {
         choices = strchr(choices, '|');
         if (!choices)
@@ -48,7 +49,7 @@ static char *choice_at(const char *choices, int64_t position)
 static int64_t position_among(const char *choices, const char *word)
 {
     char *choice;
-    for (int64_t position = 0; (choice = choice_at(choices, position)); position++) {
+    for (int64_t position = 0; (choice = setting_choice_at(choices, position)); position++) {
         bool same = strcasecmp(choice, word) == 0;
         free(choice);
         if (same)
@@ -132,7 +133,7 @@ char *setting_format(const struct setting *setting)
     if (setting->kind == SETTING_SWITCH)
         return copy_of_text(number ? "on" : "off");
     if (setting->kind == SETTING_CHOICE)
-        return choice_at(setting->unit, number);
+        return setting_choice_at(setting->unit, number);
     for (int power = 3; setting->kind == SETTING_SIZE && number && power > 0; power--)
         if (number % (INT64_C(1) << 10 * power) == 0)
             return format_text("%" PRId64 "%c", number >> 10 * power, size_suffixes[power - 1]);

@@ -50,3 +50,6 @@ int setting_assign(struct setting *setting, const char *text, const char *origin
 
 /* The value as a user would type it. Free the result. */
 char *setting_format(const struct setting *setting);
+
+/* The word at `position` in "a|b|c", to be freed, or NULL. */
+char *setting_choice_at(const char *choices, int64_t position);

@@ -3,6 +3,7 @@
 
 #include "api/bodies.h"
 #include "base/error.h"
+#include "base/events.h"
 #include "base/memory.h"
 #include "coll/coll.h"
 #include "comm/attribute.h"
@@ -71,6 +72,7 @@ struct comm *comm_publish(struct comm *comm, struct errhandler *handler)
 {
     comm->scope.errhandler = handler;
     object_register(&comm->scope.object, OBJECT_COMM);
+    event_tell(NULL, EVENT_communicator_created, (int64_t)comm->context, comm->rank, comm->size, 0);
     return comm;
 }
 
@@ -116,6 +118,7 @@ int comm_free(struct comm **comm)
     int error = comm_close(freed);
     if (error)
         return error;
+    event_tell(NULL, EVENT_communicator_freed, (int64_t)freed->context, freed->rank, freed->size, 0);
     object_unregister(&freed->scope.object);
     comm_release(freed);
     *comm = NULL;

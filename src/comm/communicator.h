@@ -26,7 +26,8 @@ struct comm *comm_create(struct group *group, struct group *remote, uint64_t con
 struct comm *comm_publish(struct comm *comm, struct errhandler *handler);
 
 /* Both of those, with what a child inherits from its parent. */
-struct comm *comm_create_child(struct comm *parent, struct group *group, struct group *remote, uint64_t context);
+struct comm *comm_create_child(struct comm *parent, struct group *group, struct group *remote,
+                               uint64_t context);
 
 /* Adds a user's hints. `comm` and `info` may be NULL. */
 void comm_take_hints(struct comm *comm, const struct info *info);
@@ -50,6 +51,7 @@ int comm_create_agreed(struct group *group, uint64_t label, struct comm **newcom
 
 /* Notes that the user asked for MPI_THREAD_MULTIPLE, in MPI_Init_thread or for a session. */
 void comm_expect_threads(void);
+bool comm_threads_expected(void);
 
 /* Checks the arguments that the constructors with no parent share. */
 int comm_check_string_tag(const char *stringtag, const struct errhandler *errhandler);

@@ -13,6 +13,11 @@ void comm_expect_threads(void)
     atomic_store(&threads_expected, true);
 }
 
+bool comm_threads_expected(void)
+{
+    return atomic_load(&threads_expected);
+}
+
 struct agreement {
     uint64_t context;  /* rank 0's */
     uint64_t threaded; /* whether any member is */
@@ -53,7 +58,7 @@ int comm_create_agreed(struct group *group, uint64_t label, struct comm **newcom
     for (int rank = 0; rank < group->size; rank++)
         hash = context_hash_process(hash, group_process(group, rank));
     struct comm *scaffold = comm_create(group_retain(group), NULL, hash, false);
-    struct agreement agreement = {group->rank == 0 ? context_fresh() : 0, atomic_load(&threads_expected)};
+    struct agreement agreement = {group->rank == 0 ? context_fresh() : 0, comm_threads_expected()};
     int error = agree(scaffold, &agreement);
     comm_release(scaffold);
     *newcomm = error ? NULL : comm_create(group_retain(group), NULL, agreement.context, agreement.threaded);

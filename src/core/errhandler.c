@@ -3,6 +3,7 @@
 
 #include "api/bodies.h"
 #include "base/error.h"
+#include "base/events.h"
 #include "base/memory.h"
 #include "core/error_codes.h"
 
@@ -10,7 +11,8 @@
 
 static struct errhandler are_fatal, aborts, returns;
 
-struct scope default_file_scope = {.object = {.handle = TN_FILE_NULL, .kind = OBJECT_FILE}, .errhandler = &returns};
+struct scope default_file_scope = {.object = {.handle = TN_FILE_NULL, .kind = OBJECT_FILE},
+                                   .errhandler = &returns};
 
 /* Keeps a handler from being freed between the reading of a scope and the taking of a reference. */
 static pthread_mutex_t change_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -46,15 +48,18 @@ struct errhandler *errhandler_of(struct scope *scope)
 
 static const char *kind_name(enum object_kind kind)
 {
-    return kind == OBJECT_COMM ? "communicator" : kind == OBJECT_WIN ? "window" : kind == OBJECT_FILE ? "file" : "session";
+    return kind == OBJECT_COMM   ? "communicator"
+           : kind == OBJECT_WIN  ? "window"
+           : kind == OBJECT_FILE ? "file"
+                                 : "session";
 }
 
 int errhandler_check(const struct errhandler *handler, enum object_kind kind)
 {
     if (handler->serves == OBJECT_NONE || handler->serves == kind)
         return 0;
-    return fail(TN_ERR_ERRHANDLER, "the error handler was made for a %s, not for a %s", kind_name(handler->serves),
-                kind_name(kind));
+    return fail(TN_ERR_ERRHANDLER, "the error handler was made for a %s, not for a %s",
+                kind_name(handler->serves), kind_name(kind));
 }
 
 int errhandler_set(struct scope *scope, struct errhandler *handler)
@@ -63,7 +68,8 @@ int errhandler_set(struct scope *scope, struct errhandler *handler)
     if (error)
         return error;
     pthread_mutex_lock(&change_lock);
-    struct errhandler *old = __atomic_exchange_n(&scope->errhandler, errhandler_retain(handler), __ATOMIC_RELAXED);
+    struct errhandler *old =
+        __atomic_exchange_n(&scope->errhandler, errhandler_retain(handler), __ATOMIC_RELAXED);
     pthread_mutex_unlock(&change_lock);
     errhandler_release(old);
     return 0;
@@ -88,6 +94,7 @@ static _Noreturn void end_job(const char *call, int code)
 
 static void invoke(struct scope *scope, const char *call, int code)
 {
+    event_tell(NULL, EVENT_error_raised, code, 0, 0, 0);
     struct errhandler *handler = scope ? errhandler_of(scope) : &are_fatal;
     if (handler->user.function)
         handler->user.callers->handle_error(handler->user.function, &scope->object, code);

@@ -1,4 +1,5 @@
 /* The sender's side of every message that is not one eager packet. See protocol.h. */
+#include "base/events.h"
 #include "core/fast.h"
 #include "core/network.h"
 
@@ -93,6 +94,8 @@ static bool put_header(struct channel *channel, struct request *request)
     struct counters *counters = &channel->lane->counters;
     counters->messages_sent++;
     *(eager ? &counters->eager_bytes : &counters->rendezvous_bytes) += request->bytes;
+    if (!eager && header.context == request->comm->context)
+        event_tell(channel->lane, EVENT_send_offered, (int64_t)header.context, header.tag, request->bytes, 0);
     if (wants_end)
         await_end(channel, request);
     return true;

@@ -2,6 +2,7 @@
  * cap senders are told to offer their messages and keep the data, so a flood costs only its headers. */
 #include "core/protocol.h"
 
+#include "base/events.h"
 #include "base/memory.h"
 #include "base/settings.h"
 
@@ -61,6 +62,9 @@ struct arrival *unexpected_add(struct channel *channel, const struct packet *pac
     arrival->entry.tag = packet->tag;
     arrival->envelope = *envelope;
     match_append(&lane->unexpected, &arrival->entry);
+    if (packet->context % CONTEXT_STEP < TRAFFIC_COLLECTIVE)
+        event_tell(lane, EVENT_message_unexpected, (int64_t)packet->context, packet->source, packet->tag,
+                   envelope->offer.bytes);
     if (!(envelope->offer.flags & OFFER_DATA_FOLLOWS))
         return arrival;
 
