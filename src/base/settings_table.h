@@ -35,3 +35,5 @@ SETTING(ssh, SSH, TEXT, "ssh", "command", "How mpiexec reaches other hosts: a pr
 SETTING(
     tuning, TUNING, TEXT, "auto", "auto, off or a file",
     "The values that `tern tune` stored: this hardware's file in ~/.config/tern (auto), none, or this file")
+SETTING(algorithms, ALGORITHMS, TEXT, "auto", "list of collective=algorithm",
+        "Algorithms to use wherever they are valid, such as allreduce=doubling; the same on all ranks")

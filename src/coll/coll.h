@@ -1,5 +1,5 @@
 /* Collectives for the library's own use: making communicators, windows and files. They work on
- * inter-communicators as MPI's do, take their turn in the communicator's sequence, and check no arguments.
+ * inter-communicators as MPI's do, and take their turn in the communicator's sequence.
  * With `request` NULL they block. Otherwise they start, and the caller watches or waits for the request,
  * then releases it; that form may be called under the lane's lock. A send buffer may be TN_IN_PLACE. */
 #pragma once
@@ -12,7 +12,7 @@ int coll_allgather(struct comm *comm, const void *mine, void *all, int64_t bytes
                    struct request **request);
 int coll_alltoall(struct comm *comm, const void *out, void *in, int64_t bytes_each, struct request **request);
 
-/* Sizes and offsets are bytes. The arrays must last until the collective ends. */
+/* Sizes and offsets are bytes. */
 int coll_allgatherv(struct comm *comm, const void *mine, int64_t bytes, void *all, const int64_t sizes[],
                     const int64_t offsets[], struct request **request);
 
@@ -21,6 +21,10 @@ int coll_allreduce(struct comm *comm, const void *in, void *out, int64_t count, 
                    struct request **request);
 int coll_scan(struct comm *comm, const void *in, void *out, int64_t count, int type, int op,
               struct request **request);
+
+/* Fails if a message has arrived for a collective that has ended here, which proves that ranks disagreed on
+ * it. For MPI_Comm_free and MPI_Finalize. It does not communicate. */
+int coll_check_leftovers(struct comm *comm);
 
 /* Frees `comm->collectives`, from the communicator's `destroy`. It does not communicate. */
 void coll_forget(struct comm *comm);

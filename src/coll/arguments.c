@@ -1,0 +1,51 @@
+/* The checks of collectives' buffers that are not on the hot path. */
+#include "coll/arguments.h"
+
+#include <inttypes.h>
+
+int data_examine(struct data *data, const char *role)
+{
+    if (data->count < 0)
+        return fail(TN_ERR_COUNT, "a %s count is %" PRId64 "; it must not be negative", role, data->count);
+    if (!data->type && data->count == 0)
+        data->type = datatype_predefined(TN_BYTE);
+    if (!data->type)
+        return fail(TN_ERR_TYPE, "a %s datatype is null or not a valid handle", role);
+    if (!data->type->committed)
+        return fail(TN_ERR_TYPE, "a %s datatype is not committed; call MPI_Type_commit first", role);
+    int64_t bytes;
+    int error = datatype_bytes(data->type, data->count, &bytes);
+    if (error || bytes == 0)
+        return error;
+    if (data->address == TN_IN_PLACE)
+        return fail(TN_ERR_BUFFER, "the %s buffer may not be MPI_IN_PLACE on this rank and communicator",
+                    role);
+    if (!data->address && data->type->true_lower == 0)
+        return fail(TN_ERR_BUFFER, "the %s buffer is a null pointer, but its count is %" PRId64, role,
+                    data->count);
+    return TN_SUCCESS;
+}
+
+int data_take_spread(struct data *data, const char *role, const void *buffer, const struct spread *spread,
+                     struct datatype *type)
+{
+    if (spread->length > 0 && (!spread->counts.values || !spread->displacements.values))
+        return fail(TN_ERR_ARG, "the array of %s counts or displacements is a null pointer", role);
+    for (int i = 0; i < spread->length; i++) {
+        struct data block;
+        /* With MPI_BOTTOM, it is the displacement that makes the address. */
+        const void *address = buffer ? buffer : address_at(NULL, counts_at(spread->displacements, i));
+        int error = data_take(&block, role, address, counts_at(spread->counts, i),
+                              spread->types ? spread->types[i] : type);
+        if (error)
+            return error;
+    }
+    *data = (struct data){(void *)buffer, type ? type : datatype_predefined(TN_BYTE), 0, spread};
+    return TN_SUCCESS;
+}
+
+int fail_for_collision(const char *role)
+{
+    return fail(TN_ERR_BUFFER,
+                "the send and receive buffers are the same; pass MPI_IN_PLACE as the %s buffer", role);
+}

@@ -1,0 +1,109 @@
+/* A collective in progress. It is a stack of stages, each of which is one algorithm on one team. The driver
+ * calls the top stage's step function once a round, under the lane's lock, and waits for what it posted.
+ * Blocking, nonblocking and persistent calls differ only in where this state lives and in who waits.
+ *
+ * After an error the steps still run, but move no data: their messages tell the other ranks of the error. */
+#pragma once
+
+#include "coll/data.h"
+#include "coll/scratch.h"
+#include "coll/team.h"
+#include "core/message.h"
+#include "core/task.h"
+#include "datatype/op.h"
+
+enum collective_kind {
+#define KIND(constant, name, algorithms, rooted) COLLECTIVE_##constant,
+#include "coll/kinds_table.h"
+#undef KIND
+    COLLECTIVE_KIND_COUNT
+};
+
+enum collective_mode {
+    BLOCKING,
+    NONBLOCKING,
+    PERSISTENT,
+    INTERNAL /* for coll.h: it blocks if it is given no request */
+};
+
+/* What a stage is asked to do. MPI_IN_PLACE has been replaced by the place that it stands for. */
+struct goal {
+    enum collective_kind kind;
+    int root;      /* a rank of the team, or MPI's special values on an inter-communicator */
+    int64_t bytes; /* the size that algorithms are chosen by, which all ranks must agree on */
+    struct data in, out;
+};
+
+/* A collective's arguments, once they are checked. */
+struct call {
+    struct goal goal;
+    struct comm *comm;
+    struct op *op; /* NULL unless it is a reduction */
+    enum collective_mode mode;
+    bool in_place;
+};
+
+enum step {
+    STEP_AGAIN, /* call the function for the next round once all that this one posted or began is over */
+    STEP_LAST   /* the stage ends then */
+};
+
+struct stage;
+typedef enum step step_function(struct stage *stage);
+
+struct stage {
+    step_function *step; /* NULL after its last round */
+    struct collective *collective;
+    const struct team *team;
+    struct goal goal;
+    int round;
+
+    /* The algorithm's own, from one round to the next. */
+    int cursor;
+    struct data work, spare;
+};
+
+enum {
+    /* Between groups, then between hosts, then a composed algorithm, then its parts. */
+    STAGE_DEPTH = 6
+};
+
+struct collective {
+    struct call call;
+    struct stage *top;
+    reduce_kernel *kernel; /* NULL unless the operation is predefined and the type is contiguous */
+    enum traffic traffic;
+    int tag, local_tag; /* the second is for the private communicator inside an inter-communicator */
+    uint32_t check;
+
+    /* This round's transfers are those before `unused_transfers`. */
+    struct transfer *transfers, **unused_transfers;
+    int pending;
+    bool must_combine; /* some of them hold data that is to be reduced when all are over */
+    bool parked;       /* the task waits for `pending` to reach zero */
+
+    int error;
+    char *complaint;
+    int64_t give_up_at; /* when sends that nobody receives are abandoned, after an error */
+
+    struct task task;
+    struct request *request;
+    struct stage stages[STAGE_DEPTH];
+    struct scratch scratch;
+};
+
+/* driver.c: runs or starts a call. Only a blocking one may have no `request`. */
+int collective_launch(const struct call *call, struct request **request);
+
+/* select.c. It must be prepared before the first choice. */
+void algorithm_prepare(void);
+step_function *algorithm_select(const struct team *team, const struct goal *goal, const struct op *op);
+
+/* transfer.c: whether nothing of this round is pending, and the reductions that had to wait for that. */
+bool transfers_abandon(struct collective *collective);
+void transfers_combine(struct collective *collective);
+
+static inline bool transfers_are_over(struct collective *collective)
+{
+    return collective->pending == 0 || (unlikely(collective->error) && transfers_abandon(collective));
+}

@@ -1,0 +1,353 @@
+/* Runs a collective's stages: on the caller's stack for a blocking call, and as a task for the others. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "coll/mismatch.h"
+#include "core/errhandler.h"
+#include "core/wait.h"
+
+#include <limits.h>
+
+enum {
+    POLLS_PER_STRAY_SEARCH = 16,
+    LEFTOVERS_PER_CALL = 4
+};
+
+enum progress {
+    FINISHED,
+    WAITING,
+    NEEDS_USER_CODE
+};
+
+/* The state of a collective that outlives its call. It holds the types and the operation. */
+struct background {
+    struct collective collective;
+    step_function *plan; /* the algorithm */
+};
+
+/* The last one that ended on each lane, for the next. */
+static struct background *spare_backgrounds[LANE_COUNT];
+
+ALWAYS_INLINE int take_turn(struct comm *comm, enum collective_mode mode)
+{
+    uint32_t *sequence = mode == PERSISTENT ? &comm->persistent_sequence : &comm->collective_sequence;
+    return (int)((*sequence)++ & INT_MAX);
+}
+
+/* Kernels read packed data as it comes, in pieces that are a multiple of 64 bytes. */
+ALWAYS_INLINE reduce_kernel *kernel_of(const struct call *call)
+{
+    const struct datatype *type = call->goal.in.type;
+    bool packed = call->op && type->contiguous && type->basic && type->basic->contiguous;
+    return packed ? op_kernel(call->op, type->basic) : NULL;
+}
+
+/* What does not change between the starts of a persistent collective. Returns the algorithm. */
+ALWAYS_INLINE step_function *plan(struct collective *collective, const struct call *call)
+{
+    struct comm *comm = call->comm;
+    collective->call = *call;
+    collective->kernel = kernel_of(call);
+    collective->traffic = call->mode == PERSISTENT ? TRAFFIC_PERSISTENT : TRAFFIC_COLLECTIVE;
+    collective->tag = take_turn(comm, call->mode);
+    if (unlikely(comm_is_inter(comm)))
+        collective->local_tag = take_turn(comm->local, call->mode);
+    collective->check = check_of_call(call);
+    collective->scratch.blocks = NULL;
+    collective->request = NULL;
+    struct collective_state *state = collective_state_of(comm);
+    if (call->mode != PERSISTENT)
+        state->recent_checks[collective->tag % RECENT_CHECKS] = collective->check;
+    return algorithm_select(&state->everyone, &call->goal, call->op);
+}
+
+ALWAYS_INLINE void begin(struct collective *collective, step_function *step)
+{
+    struct collective_state *state = collective->call.comm->collectives;
+    state->running++;
+    struct stage *stage = collective->top = collective->stages;
+    stage->step = step;
+    stage->collective = collective;
+    stage->team = &state->everyone;
+    stage->goal = collective->call.goal;
+    stage->round = 0;
+    collective->transfers = NULL;
+    collective->pending = 0;
+    collective->must_combine = false;
+    collective->parked = false;
+    collective->error = TN_SUCCESS;
+    scratch_rewind(&collective->scratch);
+}
+
+ALWAYS_INLINE void end(struct collective *collective)
+{
+    struct collective_state *state = collective->call.comm->collectives;
+    state->running--;
+    if (unlikely(collective->error))
+        scratch_move_blocks(&collective->scratch, &state->orphans);
+}
+
+/* Then the rank that knows the cause must be the first to speak, so it does not stop to tell the others. */
+static COLD bool error_ends_job(const struct collective *collective)
+{
+    const struct errhandler *handler = collective->call.comm->scope.errhandler;
+    return collective->call.mode != INTERNAL && handler &&
+           (handler->object.handle == TN_ERRORS_ARE_FATAL || handler->object.handle == TN_ERRORS_ABORT);
+}
+
+/* Runs rounds until one has to wait. */
+ALWAYS_INLINE enum progress advance(struct collective *collective)
+{
+    for (;;) {
+        bool must_stop = unlikely(collective->error) && error_ends_job(collective);
+        if (must_stop)
+            collective->give_up_at = 0;
+        if (!transfers_are_over(collective))
+            return WAITING;
+        if (must_stop)
+            return FINISHED;
+        if (unlikely(collective->must_combine)) {
+            if (collective->call.op->user.function)
+                return NEEDS_USER_CODE;
+            transfers_combine(collective);
+        }
+        while (!collective->top->step) {
+            if (collective->top == collective->stages)
+                return FINISHED;
+            collective->top--;
+        }
+        struct stage *stage = collective->top;
+        collective->unused_transfers = &collective->transfers;
+        if (stage->step(stage) == STEP_LAST)
+            stage->step = NULL;
+        stage->round++;
+    }
+}
+
+static int report(int error, char *complaint)
+{
+    return error ? fail(error, "%s", complaint) : TN_SUCCESS;
+}
+
+/* Blocking calls. */
+
+struct round_wait {
+    struct wait wait;
+    struct collective *collective;
+    int error; /* what the collective's was when the wait began */
+    uint32_t polls;
+};
+
+static bool round_is_over(struct wait *wait)
+{
+    struct round_wait *round = CONTAINER_OF(wait, struct round_wait, wait);
+    if (unlikely(wait->comm->lane->unexpected.length) && ++round->polls % POLLS_PER_STRAY_SEARCH == 0)
+        mismatch_look_for_strays(round->collective);
+    return round->collective->error != round->error || transfers_are_over(round->collective);
+}
+
+static OUT_OF_LINE void pause_unlocked(struct collective *collective, enum progress progress)
+{
+    struct comm *comm = collective->call.comm;
+    struct round_wait round = {{.is_over = round_is_over, .comm = comm}, collective, collective->error, 0};
+    int error = TN_SUCCESS;
+    lane_unlock(comm->lane);
+    if (progress == NEEDS_USER_CODE)
+        transfers_combine(collective);
+    else
+        error = wait_until(&round.wait);
+    lane_lock(comm->lane);
+    if (error) {
+        const char *text = failure_text(error);
+        collective_fail(collective, error, "%s", text ? text : "it can never end");
+    }
+}
+
+static int run_blocking(const struct call *call)
+{
+    struct collective collective;
+    struct lane *lane = call->comm->lane;
+    lane_lock(lane);
+    begin(&collective, plan(&collective, call));
+    for (enum progress progress; (progress = advance(&collective)) != FINISHED;)
+        pause_unlocked(&collective, progress);
+    end(&collective);
+    int error =
+        unlikely(lane->unexpected.length) ? mismatch_look_for_leftovers(call->comm, LEFTOVERS_PER_CALL) : 0;
+    lane_unlock(lane);
+    if (unlikely(collective.scratch.blocks))
+        scratch_free_blocks(collective.scratch.blocks);
+    if (likely(!collective.error))
+        return error;
+    error = report(collective.error, collective.complaint);
+    free(collective.complaint);
+    return error;
+}
+
+/* Nonblocking and persistent calls. The request's `buffer` is the text of its error. */
+
+/* Copies the arrays of a v or w form into one allocation. */
+static struct spread *copy_spread(const struct spread *spread)
+{
+    int64_t length = spread->length;
+    struct spread *copy = allocate((int64_t)sizeof *copy + 3 * length * (int64_t)sizeof(int64_t));
+    int64_t *counts = (int64_t *)(copy + 1), *displacements = counts + length;
+    struct datatype **types = spread->types ? (struct datatype **)(displacements + length) : NULL;
+    *copy = (struct spread){{counts, sizeof *counts}, {displacements, sizeof *counts}, types, spread->length};
+    for (int i = 0; i < length; i++) {
+        counts[i] = counts_at(spread->counts, i);
+        displacements[i] = counts_at(spread->displacements, i);
+        if (types) {
+            types[i] = counts[i] ? spread->types[i] : datatype_predefined(TN_BYTE);
+            datatype_retain(types[i]);
+        }
+    }
+    return copy;
+}
+
+ALWAYS_INLINE void hold_data(struct data *data)
+{
+    datatype_retain(data->type);
+    if (unlikely(data->spread))
+        data->spread = copy_spread(data->spread);
+}
+
+ALWAYS_INLINE void release_data(const struct data *data)
+{
+    datatype_release(data->type);
+    if (likely(!data->spread))
+        return;
+    for (int i = 0; data->spread->types && i < data->spread->length; i++)
+        datatype_release(data->spread->types[i]);
+    free((void *)data->spread);
+}
+
+static void retire(struct background *background, const struct lane *lane)
+{
+    struct collective *collective = &background->collective;
+    release_data(&collective->call.goal.in);
+    release_data(&collective->call.goal.out);
+    if (collective->call.op)
+        op_release(collective->call.op);
+    scratch_free_blocks(collective->scratch.blocks);
+    struct background **spare = &spare_backgrounds[lane - lanes];
+    if (*spare)
+        free(background);
+    else
+        *spare = background;
+}
+
+static void finish(struct background *background)
+{
+    struct collective *collective = &background->collective;
+    struct request *request = collective->request;
+    const struct lane *lane = request->comm->lane;
+    bool persistent = collective->call.mode == PERSISTENT;
+    end(collective);
+    request->error = (int16_t)collective->error;
+    if (unlikely(collective->error)) {
+        free(request->buffer);
+        request->buffer = collective->complaint;
+    }
+    request_complete(request);
+    if (!persistent)
+        retire(background, lane);
+}
+
+static enum task_result advance_task(struct task *task)
+{
+    struct background *background = CONTAINER_OF(task, struct background, collective.task);
+    struct collective *collective = &background->collective;
+    collective->parked = false;
+    enum progress progress = advance(collective);
+    if (progress == FINISHED) {
+        finish(background);
+        return TASK_FINISHED;
+    }
+    if (progress == NEEDS_USER_CODE)
+        return TASK_USER_STEP;
+    if (collective->error)
+        return TASK_POLLING;
+    collective->parked = true;
+    return TASK_PARKED;
+}
+
+static void run_user_code(struct task *task)
+{
+    transfers_combine(CONTAINER_OF(task, struct collective, task));
+}
+
+static void start(struct background *background)
+{
+    struct collective *collective = &background->collective;
+    begin(collective, background->plan);
+    collective->task.advance = advance_task;
+    collective->task.user_step = run_user_code;
+    task_start(collective->call.comm->lane, &collective->task);
+}
+
+static int start_persistent(struct request *request)
+{
+    struct lane *lane = request->comm->lane;
+    lane_lock(lane);
+    start(request->owner);
+    lane_unlock(lane);
+    return TN_SUCCESS;
+}
+
+static int request_outcome(struct request *request, UNUSED struct status *status)
+{
+    return report(request->error, request->buffer);
+}
+
+static void destroy_nonblocking(struct request *request)
+{
+    free(request->buffer);
+}
+
+static void destroy_persistent(struct request *request)
+{
+    free(request->buffer);
+    retire(request->owner, request->comm->lane);
+}
+
+static const struct request_class nonblocking_class = {.name = "a nonblocking collective",
+                                                       .result = request_outcome,
+                                                       .destroy = destroy_nonblocking,
+                                                       .must_complete = true};
+
+static const struct request_class persistent_class = {.name = "a persistent collective",
+                                                      .start = start_persistent,
+                                                      .result = request_outcome,
+                                                      .destroy = destroy_persistent,
+                                                      .must_complete = true};
+
+static void run_in_background(const struct call *call, struct request **request)
+{
+    struct lane *lane = call->comm->lane;
+    lane_lock(lane);
+    struct background **spare = &spare_backgrounds[lane - lanes];
+    struct background *background = *spare ? *spare : allocate(sizeof *background);
+    *spare = NULL;
+    struct collective *collective = &background->collective;
+    background->plan = plan(collective, call);
+    hold_data(&collective->call.goal.in);
+    hold_data(&collective->call.goal.out);
+    if (call->op)
+        op_retain(call->op);
+    bool persistent = call->mode == PERSISTENT;
+    collective->request =
+        request_create(call->comm, persistent ? &persistent_class : &nonblocking_class, background);
+    collective->request->buffer = NULL;
+    *request = collective->request;
+    if (!persistent)
+        start(background);
+    lane_unlock(lane);
+}
+
+int collective_launch(const struct call *call, struct request **request)
+{
+    if (!request)
+        return run_blocking(call);
+    run_in_background(call, request);
+    return TN_SUCCESS;
+}

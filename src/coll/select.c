@@ -1,0 +1,197 @@
+/* The one table that chooses algorithms. The first row that fits wins, and the last of each list always fits.
+ * Nothing here may depend on what only some ranks know. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "coll/algorithms.h"
+
+#include <pthread.h>
+#include <strings.h>
+
+#define KIB INT64_C(1024)
+#define ANY INT64_MAX
+
+struct algorithm {
+    const char *name;
+    step_function *step;
+    unsigned needs; /* traits without which it would be wrong */
+    unsigned suits; /* traits, and then sizes, for which it is the default */
+    int64_t from_bytes, to_bytes;
+};
+
+/* clang-format off */
+static const struct algorithm barrier[] = {
+    {"hosts",    allreduce_hosts,         CLUSTERED,   0,                 0,          ANY},
+    {"doubling", barrier_doubling,        0,           PAIR,              0,          ANY},
+    {"root",     allreduce_root,          0,           CROWDED,           0,          ANY},
+    {"doubling", barrier_doubling,        0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm broadcast[] = {
+    {"direct",   broadcast_direct,        0,           PAIR,              0,          ANY},
+    {"hosts",    broadcast_hosts,         CLUSTERED,   0,                 0,          ANY},
+    {"direct",   broadcast_direct,        0,           CROWDED,           0,          16 * KIB},
+    {"tree",     broadcast_tree,          0,           CROWDED,           0,          ANY},
+    {"split",    broadcast_split,         0,           0,                 128 * KIB,  ANY},
+    {"tree",     broadcast_tree,          0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm gather[] = {
+    {"direct",   gather_direct,           0,           CROWDED,           0,          ANY},
+    {"tree",     gather_tree,             0,           MANY,              0,          2 * KIB},
+    {"direct",   gather_direct,           0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm gatherv[] = {
+    {"direct",   gather_direct,           0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm scatter[] = {
+    {"direct",   scatter_direct,          0,           CROWDED,           0,          ANY},
+    {"tree",     scatter_tree,            0,           MANY,              0,          2 * KIB},
+    {"direct",   scatter_direct,          0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm scatterv[] = {
+    {"direct",   scatter_direct,          0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm allgather[] = {
+    {"direct",   allgather_direct,        0,           PAIR,              0,          ANY},
+    {"hosts",    allgather_hosts,         CLUSTERED,   0,                 0,          ANY},
+    {"root",     allgather_root,          0,           CROWDED | MANY,    0,          32 * KIB},
+    {"direct",   allgather_direct,        0,           CROWDED,           0,          ANY},
+    {"ring",     allgather_ring,          0,           0,                 1024 * KIB, ANY},
+    {"doubling", allgather_doubling,      0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm alltoall[] = {
+    {"direct",   alltoall_direct,         0,           CROWDED,           0,          ANY},
+    {"doubling", alltoall_doubling,       0,           MANY,              0,          256},
+    {"ordered",  alltoall_ordered,        0,           NETWORK,           0,          ANY},
+    {"direct",   alltoall_direct,         0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm alltoallv[] = {
+    {"ordered",  alltoall_ordered,        0,           NETWORK,           0,          ANY},
+    {"direct",   alltoall_direct,         0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm reduce[] = {
+    {"direct",   reduce_direct,           COMMUTATIVE, PAIR,              0,          ANY},
+    {"hosts",    reduce_hosts,            CLUSTERED | HOSTS_IN_ORDER, 0,  0,          ANY},
+    {"direct",   reduce_direct,           COMMUTATIVE, CROWDED,           0,          4 * KIB},
+    {"tree",     reduce_tree,             0,           CROWDED,           0,          ANY},
+    {"split",    reduce_split,            COMMUTATIVE, 0,                 128 * KIB,  ANY},
+    {"tree",     reduce_tree,             0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm allreduce[] = {
+    {"doubling", allreduce_doubling,      0,           PAIR,              0,          16 * KIB},
+    {"hosts",    allreduce_hosts,         CLUSTERED | HOSTS_IN_ORDER, 0,  0,          ANY},
+    {"split",    allreduce_split,         COMMUTATIVE, PAIR,              0,          ANY},
+    {"root",     allreduce_root,          0,           CROWDED,           0,          256 * KIB},
+    {"split",    allreduce_split,         COMMUTATIVE, 0,                 16 * KIB,   ANY},
+    {"doubling", allreduce_doubling,      0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm reduce_scatter[] = {
+    {"direct",   reduce_scatter_direct,   COMMUTATIVE, PAIR,              0,          ANY},
+    {"root",     reduce_scatter_root,     0,           CROWDED,           0,          64 * KIB},
+    {"direct",   reduce_scatter_direct,   COMMUTATIVE, ONE_HOST,          1024 * KIB, ANY},
+    {"doubling", reduce_scatter_doubling, COMMUTATIVE, 0,                 0,          ANY},
+    {"root",     reduce_scatter_root,     0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm scan[] = {
+    {"chain",    scan_chain,              0,           PAIR,              0,          ANY},
+    {"chain",    scan_chain,              0,           CROWDED,           0,          ANY},
+    {"doubling", scan_doubling,           0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm exscan[] = {
+    {"chain",    exscan_chain,            0,           PAIR,              0,          ANY},
+    {"chain",    exscan_chain,            0,           CROWDED,           0,          ANY},
+    {"doubling", exscan_doubling,         0,           0,                 0,          ANY},
+    {0}};
+static const struct algorithm neighbours[] = {
+    {"direct",   neighbours_direct,       0,           0,                 0,          ANY},
+    {0}};
+/* clang-format on */
+
+static const struct {
+    const char *name;
+    const struct algorithm *algorithms;
+} kinds[] = {
+#define KIND(constant, name, algorithms, rooted) {name, algorithms},
+#include "coll/kinds_table.h"
+#undef KIND
+};
+
+static step_function *const across_groups[COLLECTIVE_KIND_COUNT] = {
+    [COLLECTIVE_BARRIER] = allreduce_across,
+    [COLLECTIVE_BROADCAST] = broadcast_across,
+    [COLLECTIVE_GATHER] = gather_direct,
+    [COLLECTIVE_GATHERV] = gather_direct,
+    [COLLECTIVE_SCATTER] = scatter_direct,
+    [COLLECTIVE_SCATTERV] = scatter_direct,
+    [COLLECTIVE_ALLGATHER] = allgather_across,
+    [COLLECTIVE_ALLGATHERV] = allgather_direct,
+    [COLLECTIVE_ALLTOALL] = alltoall_direct,
+    [COLLECTIVE_ALLTOALLV] = alltoall_direct,
+    [COLLECTIVE_ALLTOALLW] = alltoall_direct,
+    [COLLECTIVE_REDUCE] = reduce_across,
+    [COLLECTIVE_ALLREDUCE] = allreduce_across,
+    [COLLECTIVE_REDUCE_SCATTER] = reduce_scatter_across,
+    [COLLECTIVE_REDUCE_SCATTER_BLOCK] = reduce_scatter_across,
+};
+
+/* What TERN_ALGORITHMS asks for. */
+static const struct algorithm *forced[COLLECTIVE_KIND_COUNT];
+
+/* With no `collective`, all that have an algorithm of this name use it. False if none has. */
+static bool force(const char *collective, const char *name)
+{
+    bool found = false;
+    for (int kind = 0; kind < COLLECTIVE_KIND_COUNT; kind++) {
+        if (collective && strcasecmp(collective, kinds[kind].name) != 0)
+            continue;
+        for (const struct algorithm *row = kinds[kind].algorithms; row->name; row++) {
+            if (strcasecmp(name, row->name) == 0) {
+                forced[kind] = row;
+                found = true;
+            }
+        }
+    }
+    return found;
+}
+
+static void read_setting(void)
+{
+    char *text = copy_of_text(settings.algorithms), *rest = NULL;
+    for (char *item = strtok_r(text, ", \t\r\n", &rest); item; item = strtok_r(NULL, ", \t\r\n", &rest)) {
+        char *name = strchr(item, '=');
+        if (name)
+            *name++ = '\0';
+        if (name ? !force(item, name) : strcasecmp(item, "auto") != 0 && !force(NULL, item))
+            die("TERN_ALGORITHMS is \"%s\", but %s has no algorithm \"%s\"; write a list such as "
+                "\"allreduce=doubling,bcast=tree\" with the names in docs/collectives.md",
+                settings.algorithms, name ? item : "Tern", name ? name : item);
+    }
+    free(text);
+}
+
+void algorithm_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_setting);
+}
+
+static enum step copy_alone(struct stage *stage)
+{
+    stage_copy(stage, data_block(stage->goal.out, 0), data_block(stage->goal.in, 0));
+    return STEP_LAST;
+}
+
+step_function *algorithm_select(const struct team *team, const struct goal *goal, const struct op *op)
+{
+    const struct algorithm *row = kinds[goal->kind].algorithms;
+    if (unlikely(comm_is_inter(team->comm)))
+        return across_groups[goal->kind];
+    if (unlikely(team->size == 1) && row != neighbours)
+        return copy_alone;
+    unsigned lacking = ~(team->traits | (!op || op->commutative ? COMMUTATIVE | HOSTS_IN_ORDER : 0));
+    if (unlikely(forced[goal->kind]) && !(forced[goal->kind]->needs & lacking))
+        return forced[goal->kind]->step;
+    while ((row->needs | row->suits) & lacking || goal->bytes < row->from_bytes ||
+           goal->bytes > row->to_bytes)
+        row++;
+    return row->step;
+}

@@ -1,0 +1,109 @@
+/* Teams: the ranks that an algorithm runs on. A team is a whole communicator, its ranks on this host, or one
+ * leader from each of its hosts. */
+#pragma once
+
+#include "core/comm.h"
+
+/* What the choice of an algorithm may depend on. All members of a team see the same. */
+enum trait {
+    PAIR = 1 << 0,
+    MANY = 1 << 1, /* enough ranks for the logarithm of their number to be much smaller than it */
+    ONE_HOST = 1 << 2,
+    CROWDED = 1 << 3, /* one host, with more ranks than cores */
+    NETWORK = 1 << 4,
+    CLUSTERED = 1 << 5,     /* a network, on which some ranks share a host */
+    COMMUTATIVE = 1 << 6,   /* of the operation */
+    HOSTS_IN_ORDER = 1 << 7 /* reducing host by host gives the right result */
+};
+
+struct team {
+    struct comm *comm;
+    int size, rank;
+    const int *members; /* their ranks in `comm`; NULL if it is all of `comm` */
+    unsigned traits;
+};
+
+/* How a clustered communicator lies on its hosts, which are numbered in order of their leaders. A host's
+ * leader is its lowest rank. */
+struct hosts {
+    struct team neighbours; /* the ranks on this host */
+    struct team leaders;    /* its `rank` is this host's number, whether or not the caller leads it */
+    int *host_of;           /* by rank */
+    int *order;             /* all ranks, host by host */
+    int *first;             /* where each host starts in `order`, then where the last one ends */
+};
+
+enum {
+    RECENT_CHECKS = 8
+};
+
+/* What a communicator keeps between collectives. It is changed under the lane's lock. */
+struct collective_state {
+    struct team everyone;
+    struct hosts *hosts; /* NULL unless it is clustered */
+    int running;         /* collectives that have begun and not ended */
+    bool has_failed;
+    uint32_t recent_checks[RECENT_CHECKS]; /* by sequence number, to explain leftover messages */
+    struct scratch_block *orphans;         /* memory that abandoned sends may still read */
+};
+
+struct collective_state *collective_state_create(struct comm *comm);
+
+static inline struct collective_state *collective_state_of(struct comm *comm)
+{
+    return likely(comm->collectives) ? comm->collectives : collective_state_create(comm);
+}
+
+static inline int team_member(const struct team *team, int rank)
+{
+    return team->members ? team->members[rank] : rank;
+}
+
+static inline int team_rank_of(const struct team *team, int member)
+{
+    int rank = 0;
+    while (team_member(team, rank) != member)
+        rank++;
+    return rank;
+}
+
+/* The rank that is `distance` places on from `rank`, around the ring. The distance is at most one turn. */
+static inline int team_shift(const struct team *team, int rank, int distance)
+{
+    int shifted = rank + distance;
+    return shifted < 0 ? shifted + team->size : shifted >= team->size ? shifted - team->size : shifted;
+}
+
+/* How many doublings reach `count`. */
+static inline int doublings_to(int count)
+{
+    return count <= 1 ? 0 : 32 - __builtin_clz((unsigned)count - 1);
+}
+
+/* A rank's place in the binomial tree. Its subtree is itself and the `extent - 1` ranks that follow it around
+ * the ring, and its children are those at a distance that is a power of two. */
+struct tree {
+    int parent; /* -1 at the root */
+    int extent;
+};
+
+static inline struct tree team_tree(const struct team *team, int root)
+{
+    int place = team_shift(team, team->rank, -root);
+    if (place == 0)
+        return (struct tree){-1, team->size};
+    int reach = place & -place;
+    return (struct tree){team_shift(team, team->rank, -reach), (int)smaller(reach, team->size - place)};
+}
+
+/* Zero for a leaf. */
+static inline int tree_farthest_child(struct tree tree)
+{
+    return (1 << doublings_to(tree.extent)) / 2;
+}
+
+/* The size of the subtree of the child at this distance. */
+static inline int tree_child_extent(struct tree tree, int distance)
+{
+    return (int)smaller(distance, tree.extent - distance);
+}
