@@ -44,28 +44,23 @@ ALWAYS_INLINE void copy_block(char *to, const char *from, int64_t width, int pie
     else                                                                                                     \
         LOOP(1, 1)
 
-ALWAYS_INLINE void copy_strided_as(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                                   int64_t count, int64_t width, int piece)
+ALWAYS_INLINE void copy_grid_as(struct grid to, struct grid from, int64_t count, int64_t rows, int64_t width, int piece)
 {
+    for (int64_t row = 0; row < rows; row++) {
+        char *target = address_at(to.first, row * to.row_stride);
+        const char *source = address_at(from.first, row * from.row_stride);
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++)
-        copy_block(address_at(to, i * to_stride), address_at(from, i * from_stride), width, piece);
+        for (int64_t i = 0; i < count; i++)
+            copy_block(address_at(target, i * to.stride), address_at(source, i * from.stride), width, piece);
+    }
 }
 
-static void copy_strided(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t width,
-                         int64_t count)
+void blocks_move_grid(const struct grid *memory, const struct grid *packed, int64_t width, int64_t count, int64_t rows,
+                      enum direction direction)
 {
-#define STRIDED(bytes, piece) copy_strided_as(to, to_stride, from, from_stride, count, bytes, piece)
-    FOR_WIDTH(STRIDED, width);
-}
-
-void blocks_move_strided(char *memory, int64_t memory_stride, char *packed, int64_t packed_stride,
-                         int64_t width, int64_t count, enum direction direction)
-{
-    if (direction == PACK)
-        copy_strided(packed, packed_stride, memory, memory_stride, width, count);
-    else
-        copy_strided(memory, memory_stride, packed, packed_stride, width, count);
+    const struct grid *to = direction == PACK ? packed : memory, *from = direction == PACK ? memory : packed;
+#define GRID(bytes, piece) copy_grid_as(*to, *from, count, rows, bytes, piece)
+    FOR_WIDTH(GRID, width);
 }
 
 ALWAYS_INLINE void move_indexed_as(char *memory, const int64_t offsets[], char *packed, int64_t count,
@@ -94,22 +89,27 @@ ALWAYS_INLINE void copy_any_block(char *to, const char *from, int64_t width)
         copy_block(to, from, width, 4);
 }
 
+static void move_irregular(const struct layout *list, int64_t first, int64_t end, char *memory, char *packed,
+    enum direction direction)
+{
+    const int64_t *offsets = list->offsets, *positions = list->positions;
+    packed = address_at(packed, -positions[first]);
+    if (direction == PACK)
+        for (int64_t i = first; i < end; i++)
+            copy_any_block(address_at(packed, positions[i]), address_at(memory, offsets[i]), positions[i + 1] - positions[i]);
+    else
+        for (int64_t i = first; i < end; i++)
+            copy_any_block(address_at(memory, offsets[i]), address_at(packed, positions[i]), positions[i + 1] - positions[i]);
+}
+
 void blocks_move_listed(const struct layout *list, int64_t first, int64_t end, char *memory, char *packed,
                         enum direction direction)
 {
-    const int64_t *offsets = list->offsets, *positions = list->positions;
     if (list->part_bytes) {
 #define INDEXED(bytes, piece)                                                                                \
-    move_indexed_as(memory, offsets + first, packed, end - first, direction, bytes, piece)
+    move_indexed_as(memory, list->offsets + first, packed, end - first, direction, bytes, piece)
         FOR_WIDTH(INDEXED, list->part_bytes);
         return;
     }
-    for (int64_t i = first; i < end; i++) {
-        int64_t width = positions[i + 1] - positions[i];
-        if (direction == PACK)
-            copy_any_block(packed, address_at(memory, offsets[i]), width);
-        else
-            copy_any_block(address_at(memory, offsets[i]), packed, width);
-        packed += width;
-    }
+    move_irregular(list, first, end, memory, packed, direction);
 }

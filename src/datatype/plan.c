@@ -13,7 +13,7 @@ enum {
     WINDOW_BYTES = 64,
     FEWEST_RECORDS = 8,
     /* A batch stays in the first-level cache while its fields are moved in turn. */
-    BATCH_RECORDS = 32
+    BATCH_RECORDS = 64
 };
 
 static uint64_t low_bits(int64_t count)
@@ -156,10 +156,11 @@ int64_t plan_move(const struct layout *stride, char *memory, char *packed, int64
 #endif
     for (int64_t first = 0; first < count; first += BATCH_RECORDS) {
         char *field = packed + first * stride->part_bytes;
-        for (int i = 0; i < plan->step_count; field += plan->steps[i++].bytes)
-            blocks_move_strided(address_at(memory, first * stride->stride + plan->steps[i].offset),
-                                stride->stride, field, stride->part_bytes, plan->steps[i].bytes,
-                                smaller(BATCH_RECORDS, count - first), direction);
+        for (int i = 0; i < plan->step_count; field += plan->steps[i++].bytes) {
+            char *start = address_at(memory, first * stride->stride + plan->steps[i].offset);
+            blocks_move_grid(&(struct grid){start, stride->stride, 0}, &(struct grid){field, stride->part_bytes, 0},
+                             plan->steps[i].bytes, smaller(BATCH_RECORDS, count - first), 1, direction);
+        }
     }
     return count;
 }

@@ -305,6 +305,9 @@ static void check_movement(const struct model *model)
         check_range(model->type, offsets, 0, bytes, lower, upper);
         check_range(model->type, offsets, position, between(position, (int)bytes), lower, upper);
         check_range(twin, offsets, position, bytes, lower, upper);
+        struct datatype *slice = datatype_slice(model->type, position, between(position, (int)bytes), 0);
+        check_range(slice, offsets + position, 0, slice->size, lower, upper);
+        datatype_release(slice);
     }
     datatype_release(twin);
     free(description);
