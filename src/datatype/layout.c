@@ -48,7 +48,7 @@ static void note_order(struct layout *layout, struct shape part, int64_t next)
 {
     struct segment last = last_block(part);
     enum order between = next < last.offset                ? ORDER_BACKWARD
-                         : next - last.offset < last.bytes ? ORDER_OVERLAPPING
+                         : next < last.offset + last.bytes ? ORDER_OVERLAPPING
                                                            : ORDER_ASCENDING;
     layout->order = (enum order)larger(layout->order, larger(between, layout_order(part.layout)));
 }
