@@ -142,7 +142,7 @@ ALWAYS_INLINE int get(struct win *win, struct buffer origin, struct target_buffe
 
 static const char *name_of(const struct datatype *type)
 {
-    return type->name ? type->name : "an unnamed type";
+    return *datatype_name(type) ? datatype_name(type) : "an unnamed type";
 }
 
 COLD static int fail_operation(const struct op *op, const struct datatype *basic)
@@ -151,7 +151,7 @@ COLD static int fail_operation(const struct op *op, const struct datatype *basic
         return fail(TN_ERR_OP, "one-sided calls take only predefined operations");
     if (!basic)
         return fail(TN_ERR_TYPE, "the target datatype must be built from one predefined type");
-    return fail(TN_ERR_OP, "the operation is not defined for %s", name_of(basic));
+    return fail(TN_ERR_OP, "%s is not defined on %s", op_name(op), name_of(basic));
 }
 
 /* Names for the same kind of number, such as MPI_LONG and MPI_INT64_T, are let through. */
@@ -220,7 +220,7 @@ ALWAYS_INLINE int accumulate(struct win *win, struct buffer origin, struct buffe
         return 0;
 
     struct datatype *basic = target.type->basic;
-    reduce_kernel *kernel = basic && !op->user.function ? op_kernel(op, basic) : NULL;
+    reduce_kernel *kernel = op_kernel(op, basic);
     if (unlikely(!kernel))
         return fail_operation(op, basic);
     struct update update = {access->target->control, op->object.handle, kernel,         basic,
@@ -354,7 +354,7 @@ int api_fetch_and_op(const void *origin_addr, void *result_addr, struct datatype
 /* The standard's list is that of the types with a bitwise or a logical "and". */
 static bool can_be_swapped(const struct datatype *type)
 {
-    return type == type->basic && type->size <= LARGEST_SWAP &&
+    return datatype_is_predefined(type) && type->size <= LARGEST_SWAP &&
            (op_kernel(op_predefined(TN_BAND), type) || op_kernel(op_predefined(TN_LAND), type));
 }
 

@@ -172,8 +172,6 @@ OUT_OF_LINE static void serve_description(const struct visit *visit)
     if (*slot)
         datatype_release(*slot);
     *slot = datatype_deserialize(visitor->description, header->total);
-    if (!*slot)
-        die("rank %d of a window sent a datatype that cannot be read", header->rank);
     free(visitor->description);
     visitor->description = NULL;
 }

@@ -1,0 +1,193 @@
+/* Ranks and threads that contend for the same memory, poll it, or leave it to be served while they compute. */
+// ranks: 2 5
+// env: ranks=3 TERN_TRANSPORTS=tcp
+#include "windows.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+enum {
+    TURNS = 50,
+    THREADS = 3,
+    LONG_COUNT = 40000,
+    WINDOW_BYTES = LONG_COUNT * sizeof(long)
+};
+
+static long read_first(const struct window *window, int rank, int lock_type)
+{
+    long value;
+    MPI_Win_lock(lock_type, rank, 0, window->win);
+    MPI_Get(&value, 1, MPI_LONG, rank, window->start[rank], 1, MPI_LONG, window->win);
+    MPI_Win_unlock(rank, window->win);
+    return value;
+}
+
+static void write_first(const struct window *window, int rank, long value)
+{
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window->win);
+    MPI_Put(&value, 1, MPI_LONG, rank, window->start[rank], 1, MPI_LONG, window->win);
+    MPI_Win_unlock(rank, window->win);
+}
+
+static void expect_first(const struct window *window, long expected)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK_EQUAL(read_first(window, 0, MPI_LOCK_SHARED), expected);
+}
+
+static void exclusive_locks_exclude(const struct window *window)
+{
+    for (int turn = 0; turn < TURNS; turn++) {
+        long value;
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
+        MPI_Get(&value, 1, MPI_LONG, 0, window->start[0], 1, MPI_LONG, window->win);
+        MPI_Win_flush(0, window->win);
+        if (turn % 16 == 0)
+            usleep(3000); /* long enough for the others to queue */
+        value++;
+        MPI_Put(&value, 1, MPI_LONG, 0, window->start[0], 1, MPI_LONG, window->win);
+        MPI_Win_unlock(0, window->win);
+    }
+    expect_first(window, (long)TURNS * window->size);
+}
+
+/* Adds 3 a turn, by three different calls. */
+static void *add_in_every_way(void *argument)
+{
+    const struct window *window = argument;
+    MPI_Win win = window->win;
+    MPI_Aint at = window->start[0];
+    static const long one = 1, ones[2] = {1, 1};
+    for (int turn = 0; turn < TURNS; turn++) {
+        long seen, expected, next;
+        MPI_Accumulate(ones, 2, MPI_LONG, 0, at, 2, MPI_LONG, MPI_SUM, win);
+        MPI_Fetch_and_op(&one, &seen, MPI_LONG, 0, at, MPI_SUM, win);
+        MPI_Win_flush_local(0, win);
+        do {
+            expected = seen;
+            next = seen + 1;
+            MPI_Compare_and_swap(&next, &expected, &seen, MPI_LONG, 0, at, win);
+            MPI_Win_flush(0, win);
+        } while (seen != expected);
+    }
+    return NULL;
+}
+
+static void atomics_lose_nothing(const struct window *window)
+{
+    pthread_t threads[THREADS];
+    MPI_Win_lock_all(0, window->win);
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&threads[i], NULL, add_in_every_way, (void *)window);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    MPI_Win_unlock_all(window->win);
+    expect_first(window, 3L * TURNS * THREADS * window->size);
+}
+
+/* Rank 0 polls its own window, and so do all but rank 1, whose request and then exclusive lock must get in. */
+static void pollers_let_others_in(const struct window *window)
+{
+    if (window->rank == 1) {
+        long value = -1;
+        MPI_Request request;
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window->win);
+        MPI_Rget(&value, 1, MPI_LONG, 0, window->start[0], 1, MPI_LONG, window->win, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Win_unlock(0, window->win);
+        CHECK_EQUAL(value, 0);
+        write_first(window, 0, 7);
+    }
+    while (read_first(window, 0, MPI_LOCK_SHARED) != 7)
+        continue;
+}
+
+static void a_computing_target_answers(const struct window *window)
+{
+    long *memory = window->memory;
+    if (window->rank == 0) {
+        while (__atomic_load_n(memory, __ATOMIC_ACQUIRE) == 0)
+            sched_yield();
+    } else if (window->rank == 1) {
+        long *values = malloc(WINDOW_BYTES);
+        for (int i = 0; i < LONG_COUNT; i++)
+            values[i] = i;
+        int count = LONG_COUNT - 1;
+        MPI_Aint at = window->start[0] + (MPI_Aint)sizeof(long);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->win);
+        MPI_Put(values, count, MPI_LONG, 0, at, count, MPI_LONG, window->win);
+        MPI_Win_flush(0, window->win);
+        MPI_Accumulate(values, count, MPI_LONG, 0, at, count, MPI_LONG, MPI_SUM, window->win);
+        MPI_Win_flush(0, window->win);
+        for (int turn = 0; turn < TURNS; turn++) {
+            long value = -1;
+            MPI_Get(&value, 1, MPI_LONG, 0, at + turn * (MPI_Aint)sizeof value, 1, MPI_LONG, window->win);
+            MPI_Win_flush(0, window->win);
+            CHECK_EQUAL(value, 2 * turn);
+        }
+        MPI_Get(values, count, MPI_LONG, 0, at, count, MPI_LONG, window->win);
+        MPI_Win_unlock(0, window->win);
+        for (int i = 0; i < count; i++)
+            CHECK_EQUAL(values[i], 2 * i);
+        free(values);
+        write_first(window, 0, 1);
+    }
+}
+
+/* Far more is issued than may be outstanding. */
+static void floods_keep_their_order(const struct window *window)
+{
+    enum {
+        FLOOD = 3000
+    };
+    static long values[FLOOD], seen[FLOOD];
+    int target = (window->rank + 1) % window->size;
+    MPI_Win_fence(0, window->win);
+    for (int i = 0; i < FLOOD; i++) {
+        values[i] = i + 1;
+        MPI_Fetch_and_op(&values[i], &seen[i], MPI_LONG, target, window->start[target], MPI_REPLACE,
+                         window->win);
+    }
+    MPI_Win_fence(0, window->win);
+    for (int i = 0; i < FLOOD; i++)
+        CHECK_EQUAL(seen[i], i);
+}
+
+/* Ranks 0 and 1 each hold one shared lock and want the other's, while 2 and 3 queue for exclusive ones. */
+static void readers_pass_queued_writers(const struct window *window)
+{
+    int rank = window->rank;
+    if (window->size < 4)
+        return;
+    if (rank < 2)
+        MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, window->win);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank < 2) {
+        usleep(20000);
+        CHECK(read_first(window, 1 - rank, MPI_LOCK_SHARED) <= 9);
+        MPI_Win_unlock(rank, window->win);
+    } else if (rank < 4) {
+        write_first(window, rank - 2, 9);
+    }
+    expect_first(window, 9);
+}
+
+int main(int argc, char **argv)
+{
+    void (*const scenes[])(const struct window *) = {exclusive_locks_exclude, atomics_lose_nothing,
+                                                     pollers_let_others_in,   a_computing_target_answers,
+                                                     floods_keep_their_order, readers_pass_queued_writers};
+    const enum window_kind kinds[] = {ON_MALLOC, ALLOCATED, DYNAMIC};
+    int provided;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    for (int kind = 0; kind < COUNT_OF(kinds); kind++) {
+        for (int scene = 0; scene < COUNT_OF(scenes); scene++) {
+            struct window window = window_open(kinds[kind], WINDOW_BYTES);
+            scenes[scene](&window);
+            window_close(&window);
+        }
+    }
+    MPI_Finalize();
+    return 0;
+}
