@@ -37,3 +37,5 @@ SETTING(
     "The values that `tern tune` stored: this hardware's file in ~/.config/tern (auto), none, or this file")
 SETTING(algorithms, ALGORITHMS, TEXT, "auto", "list of collective=algorithm",
         "Algorithms to use wherever they are valid, such as allreduce=doubling; the same on all ranks")
+SETTING(connect_timeout, CONNECT_TIMEOUT, NUMBER, "180", "seconds",
+        "How long MPI_Comm_connect waits for an accept, and a spawn for its children's MPI_Init; 0 is for ever")

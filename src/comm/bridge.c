@@ -6,6 +6,7 @@
 #include "coll/coll.h"
 #include "comm/communicator.h"
 #include "comm/context.h"
+#include "comm/dynamic/dynamic.h"
 #include "core/errhandler.h"
 
 #include <stdio.h>
@@ -80,6 +81,8 @@ int bridge_groups(struct comm *local, int leader, struct bridge *bridge, struct 
     }
     if (!error)
         error = build(local, &outcome, theirs, inter);
+    if (!error && (error = dynamic_introduce(local, leader, bridge, *inter)))
+        comm_free(inter);
     free(theirs);
     return error;
 }

@@ -8,6 +8,7 @@
 #include "coll/coll.h"
 #include "comm/attribute.h"
 #include "comm/context.h"
+#include "comm/dynamic/dynamic.h"
 #include "comm/private.h"
 #include "comm/topology.h"
 #include "core/errhandler.h"
@@ -16,6 +17,7 @@
 
 static void destroy(struct comm *comm)
 {
+    dynamic_forget_comm(comm);
     if (comm->collectives)
         coll_forget(comm);
     if (comm->local) {
@@ -65,6 +67,7 @@ struct comm *comm_create(struct group *group, struct group *remote, uint64_t con
         uint64_t side = context_hash_process(0, group_process(group, 0));
         made->comm.local = comm_create(group_retain(group), NULL, context_variant(context, side), threaded);
     }
+    dynamic_note_comm(&made->comm);
     return &made->comm;
 }
 

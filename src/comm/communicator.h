@@ -9,6 +9,7 @@ struct communicator {
     uint64_t child_count;
     /* Whether some member's threads may call MPI at once, so that lanes pay. The same on all members. */
     bool threaded;
+    struct link spanning; /* if it holds another job's process: see dynamic/contacts.c */
     struct attributes *attributes;
     struct info *hints; /* the user's, or NULL */
 };

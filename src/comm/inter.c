@@ -11,11 +11,6 @@
 #include "core/process.h"
 #include "core/wait.h"
 
-struct message_bridge {
-    struct bridge bridge;
-    struct route route;
-};
-
 static int swap_bytes(const struct route *route, const void *out, int64_t out_bytes, void *in, int64_t in_bytes)
 {
     struct datatype *bytes = datatype_predefined(TN_BYTE);
@@ -25,7 +20,7 @@ static int swap_bytes(const struct route *route, const void *out, int64_t out_by
     return error ? error : send_error;
 }
 
-static int exchange_messages(struct bridge *bridge, const void *out, int64_t out_bytes, void **in, int64_t *in_bytes)
+int bridge_exchange_messages(struct bridge *bridge, const void *out, int64_t out_bytes, void **in, int64_t *in_bytes)
 {
     const struct route *route = &((struct message_bridge *)bridge)->route;
     if (!route->comm)
@@ -51,7 +46,7 @@ static int check_leader(const char *which, int leader, const struct group *group
 int api_intercomm_create(struct comm *local_comm, int local_leader, struct comm *peer_comm, int remote_leader,
                          int tag, struct comm **newintercomm)
 {
-    struct message_bridge messages = {{exchange_messages},
+    struct message_bridge messages = {{bridge_exchange_messages},
                                       {.comm = peer_comm, .traffic = TRAFFIC_SETUP, .rank = remote_leader, .tag = tag}};
     int error = comm_require_intra(local_comm);
     if (!error)
@@ -79,7 +74,7 @@ static int exchange_by_tag(struct bridge *bridge, const void *out, int64_t out_b
     uint64_t context = context_hash_process(tagged->label, job.rank) ^ context_hash_process(tagged->label, other);
     struct comm *pair = comm_create(group_from_stride(1, job.rank, 1), group_from_stride(1, other, 1), context, false);
     struct message_bridge messages = {.route = {.comm = pair, .traffic = TRAFFIC_SETUP}};
-    error = exchange_messages(&messages.bridge, out, out_bytes, in, in_bytes);
+    error = bridge_exchange_messages(&messages.bridge, out, out_bytes, in, in_bytes);
     comm_release(pair);
     return error;
 }

@@ -6,6 +6,7 @@
 #include "coll/coll.h"
 #include "comm/communicator.h"
 #include "comm/context.h"
+#include "comm/dynamic/dynamic.h"
 #include "comm/session.h"
 #include "core/errhandler.h"
 #include "core/runtime.h"
@@ -61,6 +62,8 @@ static int start_world(int level)
     communicator_of(self)->threaded = threaded;
     if (threaded)
         comm_expect_threads();
+    if (!error)
+        error = dynamic_meet_parents(world);
     atomic_store(&initialized, true);
     return error;
 }

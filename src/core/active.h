@@ -10,6 +10,7 @@ enum active_service {
     ACTIVE_RMA,
     ACTIVE_FILE,
     ACTIVE_DIAGNOSIS,
+    ACTIVE_PORT,
     ACTIVE_SERVICE_COUNT
 };
 

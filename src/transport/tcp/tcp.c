@@ -107,6 +107,8 @@ static bool poll_directly(void)
 
 static bool poll_all(void)
 {
+    if (tcp.in_poll)
+        return false;
     tcp.in_poll = true;
     bool moved = output_flush_all();
     int64_t now = clock_now();
