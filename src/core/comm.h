@@ -26,6 +26,7 @@ struct comm {
     int peer_count; /* the size of `peers` */
     /* The user's handle and each pending request hold it once. Changed under the lane's lock. */
     int holds;
+    int abandoned; /* operations that go on although their requests were released; under the same lock */
     uint64_t context;
     struct lane *lane;
     struct group *peers; /* whom ranks name: the remote group of an inter-communicator, or else `group` */

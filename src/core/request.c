@@ -54,12 +54,13 @@ void request_recycle_slowly(struct request *request)
 
 void request_announce(struct request *request)
 {
+    bool detached = request_has(request, REQUEST_DETACHED);
+    request->comm->abandoned -= detached;
     if (!request_has(request, REQUEST_WATCHED)) {
         request_recycle(request_lane(request), request);
         return;
     }
     struct watcher *watcher = request->watcher;
-    bool detached = request_has(request, REQUEST_DETACHED);
     request_clear(request, REQUEST_WATCHED);
     watcher->completed(watcher, request);
     if (detached)
@@ -86,6 +87,7 @@ void request_release(struct request *request)
         if (!request->class || !request->class->external)
             request->object.kind = OBJECT_NONE;
         request->object.flags |= REQUEST_DETACHED;
+        request->comm->abandoned++;
     }
     lane_unlock(lane);
 }

@@ -21,7 +21,8 @@ struct meeting_bridge {
     int error;
 };
 
-static int exchange_after_meeting(struct bridge *bridge, const void *out, int64_t out_bytes, void **in, int64_t *in_bytes)
+static int exchange_after_meeting(struct bridge *bridge, const void *out, int64_t out_bytes, void **in,
+                                  int64_t *in_bytes)
 {
     int error = ((struct meeting_bridge *)bridge)->error;
     return error ? error : bridge_exchange_messages(bridge, out, out_bytes, in, in_bytes);
@@ -29,7 +30,8 @@ static int exchange_after_meeting(struct bridge *bridge, const void *out, int64_
 
 int meeting_join_groups(struct meeting meeting, struct comm *comm, int root, struct comm **inter)
 {
-    struct meeting_bridge bridge = {{{exchange_after_meeting}, {.comm = meeting.pair, .traffic = TRAFFIC_SETUP}}, meeting.error};
+    struct meeting_bridge bridge = {
+        {{exchange_after_meeting}, {.comm = meeting.pair, .traffic = TRAFFIC_SETUP}}, meeting.error};
     int error = bridge_groups(comm, root, &bridge.messages.bridge, inter);
     if (meeting.pair)
         comm_release(meeting.pair);
@@ -46,7 +48,8 @@ int api_close_port(const char *port_name)
     return port_close(port_name);
 }
 
-int api_comm_accept(const char *port_name, struct info *info, int root, struct comm *comm, struct comm **newcomm)
+int api_comm_accept(const char *port_name, struct info *info, int root, struct comm *comm,
+                    struct comm **newcomm)
 {
     struct meeting meeting = {.error = comm_require_intra(comm)};
     if (meeting.error)
@@ -56,20 +59,23 @@ int api_comm_accept(const char *port_name, struct info *info, int root, struct c
     return meeting_join_groups(meeting, comm, root, newcomm);
 }
 
-int api_comm_connect(const char *port_name, struct info *info, int root, struct comm *comm, struct comm **newcomm)
+int api_comm_connect(const char *port_name, struct info *info, int root, struct comm *comm,
+                     struct comm **newcomm)
 {
     struct meeting meeting = {.error = comm_require_intra(comm)};
     if (meeting.error)
         return meeting.error;
     if (comm->rank == root)
-        meeting = port_connect(port_name, larger(info_get_number(info, "timeout", settings.connect_timeout), 0));
+        meeting =
+            port_connect(port_name, larger(info_get_number(info, "timeout", settings.connect_timeout), 0));
     return meeting_join_groups(meeting, comm, root, newcomm);
 }
 
 int api_publish_name(const char *service_name, UNUSED struct info *info, const char *port_name)
 {
     if (strlen(port_name) >= PORT_NAME_BYTES)
-        return fail(TN_ERR_PORT, "the port name has %zu characters, more than any from MPI_Open_port", strlen(port_name));
+        return fail(TN_ERR_PORT, "the port name has %zu characters, more than any from MPI_Open_port",
+                    strlen(port_name));
     return boot_publish_name(service_name, port_name);
 }
 
@@ -101,13 +107,16 @@ static bool is_swapped(struct wait *wait)
     struct swap *swap = (struct swap *)wait;
     bool is_sending = swap->sent < PORT_NAME_BYTES;
     int *done = is_sending ? &swap->sent : &swap->received;
-    ssize_t moved = is_sending ? send(swap->socket, swap->mine + *done, PORT_NAME_BYTES - *done, MSG_DONTWAIT | MSG_NOSIGNAL)
-                               : recv(swap->socket, swap->theirs + *done, PORT_NAME_BYTES - *done, MSG_DONTWAIT);
+    ssize_t moved =
+        is_sending
+            ? send(swap->socket, swap->mine + *done, PORT_NAME_BYTES - *done, MSG_DONTWAIT | MSG_NOSIGNAL)
+            : recv(swap->socket, swap->theirs + *done, PORT_NAME_BYTES - *done, MSG_DONTWAIT);
     wait->moved = moved > 0;
     if (moved > 0)
         *done += (int)moved;
     else if (moved == 0)
-        swap->error = fail(TN_ERR_OTHER, "the other end closed socket %d instead of calling MPI_Comm_join", swap->socket);
+        swap->error = fail(TN_ERR_OTHER, "the other end closed socket %d instead of calling MPI_Comm_join",
+                           swap->socket);
     else if (errno != EAGAIN && errno != EINTR)
         swap->error = fail(TN_ERR_ARG, "descriptor %d is not a connected stream socket: %m", swap->socket);
     return swap->error || swap->received == PORT_NAME_BYTES;
@@ -121,7 +130,9 @@ static struct meeting meet_over_socket(struct swap *swap)
     struct port_address address;
     swap->theirs[PORT_NAME_BYTES - 1] = '\0';
     if (port_name_parse(swap->theirs, &address))
-        return (struct meeting){.error = fail(TN_ERR_OTHER, "what came on socket %d is not from Tern's MPI_Comm_join", swap->socket)};
+        return (struct meeting){
+            .error =
+                fail(TN_ERR_OTHER, "what came on socket %d is not from Tern's MPI_Comm_join", swap->socket)};
     return strcmp(swap->mine, swap->theirs) < 0 ? port_accept(swap->mine, settings.connect_timeout)
                                                 : port_connect(swap->theirs, settings.connect_timeout);
 }
@@ -141,27 +152,9 @@ int api_comm_join(int fd, struct comm **intercomm)
     return error;
 }
 
-/* Operations that go on although no user holds their request: freed ones and buffered sends. */
-struct leftovers {
-    struct wait wait;
-    bool found;
-};
-
-static void note_leftover(struct object *object, void *context)
+static bool has_nothing_abandoned(struct wait *wait)
 {
-    struct leftovers *leftovers = context;
-    const struct request *request = (const struct request *)object;
-    leftovers->found |= object->kind == OBJECT_NONE && object->flags & REQUEST_DETACHED &&
-                        request->comm == leftovers->wait.comm && !request_is_complete(request);
-}
-
-static bool has_no_leftovers(struct wait *wait)
-{
-    struct leftovers *leftovers = (struct leftovers *)wait;
-    leftovers->found = false;
-    if (wait->comm->holds > 1)
-        object_visit_all(note_leftover, leftovers);
-    return !leftovers->found;
+    return wait->comm->abandoned == 0;
 }
 
 /* After the barrier, every member has received all that it will, so either job may end without harm. */
@@ -169,10 +162,9 @@ int api_comm_disconnect(struct comm **comm)
 {
     if (object_is_predefined(&(*comm)->scope.object))
         return comm_free(comm);
-    struct leftovers leftovers = {.wait = {.is_over = has_no_leftovers, .comm = *comm}};
     int error = comm_close(*comm);
     if (!error)
-        error = wait_until(&leftovers.wait);
+        error = wait_until(&(struct wait){.is_over = has_nothing_abandoned, .comm = *comm});
     if (!error)
         error = coll_barrier(*comm, NULL);
     return error ? error : comm_free(comm);

@@ -168,7 +168,7 @@ void tcp_add_contact(const struct contact *contact)
     struct digest key;
     if (contact->name.job == job.id)
         return;
-    learn_card(contact->name, &contact->card);
+    learn_card(contact->name, &contact->card)->is_introduced = true;
     if (peer_find_key(contact->name.job, &key))
         return;
     uint8_t shared[X25519_BYTES];
@@ -180,10 +180,10 @@ void tcp_add_contact(const struct contact *contact)
 void tcp_visit(struct wire_name name, const struct card *card, struct invitation invitation)
 {
     struct peer *peer = peer_of_name(name);
-    if (!peer->card)
+    if (!peer->is_introduced)
         learn_card(name, card);
     if (peer->state == PEER_IDLE)
-        dial_start(peer, &invitation);
+        dial_start(peer, peer->is_introduced ? NULL : &invitation);
 }
 
 enum tcp_reach tcp_reach_of(int process, const char **reason)

@@ -76,6 +76,7 @@ struct peer {
     struct wire_name name;
     enum peer_state state;
     bool is_used, said_goodbye;
+    bool is_introduced; /* it is of another job, and each of us was given the other's contact */
     struct connection *connection;
     struct output output;
     struct input input;
