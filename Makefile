@@ -39,6 +39,7 @@ test-networks: ## run the C tests again over TCP, libfabric and made-up hosts
 	$(call build,$(BUILD),,all tests)
 	TERN_TRANSPORTS=tcp $(CTEST) $(BUILD) -L mpi
 	TERN_TRANSPORTS=ofi $(CTEST) $(BUILD) -L mpi
+	TERN_FAKE_HOSTS=2,1 $(CTEST) $(BUILD) -L mpi
 
 test-sanitizers: ## run the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@tools/install-packages build test

@@ -41,15 +41,16 @@ static const struct threshold {
 };
 
 static const struct collective {
-    const char *name; /* of the benchmark's row too */
-    bool is_per_rank; /* its buffers hold the row's size for each rank */
+    const char *name;        /* of the benchmark's row too */
+    bool is_per_rank;        /* its buffers hold the row's size for each rank */
+    bool is_chosen_by_total; /* and its algorithm depends on their sum */
     const char *algorithms[5];
 } collectives[] = {
-    {"allreduce", false, {"doubling", "split", "root"}},
-    {"bcast", false, {"direct", "tree", "split"}},
-    {"reduce", false, {"direct", "tree", "split"}},
-    {"allgather", true, {"direct", "doubling", "ring", "root"}},
-    {"alltoall", true, {"direct", "doubling"}},
+    {"allreduce", false, false, {"doubling", "split", "root"}},
+    {"bcast", false, false, {"direct", "tree", "split"}},
+    {"reduce", false, false, {"direct", "tree", "split"}},
+    {"allgather", true, true, {"direct", "doubling", "ring", "root"}},
+    {"alltoall", true, false, {"direct", "doubling"}},
 };
 
 static struct {
@@ -157,7 +158,8 @@ static void tune_threshold(const struct threshold *threshold)
 static void append_bands(char **list, const struct collective *collective, const char *const winners[],
                          int count)
 {
-    for (int i = 0, size = SMALLEST_TRIED, from = 0; i < count; i++, size *= SIZE_STEP) {
+    int smallest = SMALLEST_TRIED * (collective->is_chosen_by_total ? tuner.ranks : 1);
+    for (int i = 0, size = smallest, from = 0; i < count; i++, size *= SIZE_STEP) {
         if (i + 1 < count && winners[i + 1] == winners[i])
             continue;
         if (winners[i])

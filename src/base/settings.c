@@ -66,7 +66,7 @@ static int64_t parse_switch(const char *word)
     return position < 0 ? -1 : position % 2;
 }
 
-static int64_t parse_number(const char *word, bool with_suffix)
+int64_t setting_parse_number(const char *word, bool with_suffix)
 {
     if (!isdigit((unsigned char)word[0]))
         return -1;
@@ -113,9 +113,10 @@ int setting_assign(struct setting *setting, const char *text, const char *origin
         setting->origin = origin;
         return 0;
     }
-    int64_t number = setting->kind == SETTING_SWITCH   ? parse_switch(word)
-                     : setting->kind == SETTING_CHOICE ? position_among(setting->unit, word)
-                                                       : parse_number(word, setting->kind == SETTING_SIZE);
+    int64_t number = setting->kind == SETTING_SWITCH ? parse_switch(word)
+                     : setting->kind == SETTING_CHOICE
+                         ? position_among(setting->unit, word)
+                         : setting_parse_number(word, setting->kind == SETTING_SIZE);
     int error = number < 0 ? refuse(setting, word) : 0;
     free(word);
     if (!error) {

@@ -53,3 +53,6 @@ char *setting_format(const struct setting *setting);
 
 /* The word at `position` in "a|b|c", to be freed, or NULL. */
 char *setting_choice_at(const char *choices, int64_t position);
+
+/* A number that is not negative, or with `with_suffix` a size such as 64K; -1 if the word is neither. */
+int64_t setting_parse_number(const char *word, bool with_suffix);

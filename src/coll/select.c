@@ -6,7 +6,7 @@
 #include "coll/algorithms.h"
 
 #include <pthread.h>
-#include <strings.h>
+#include <string.h>
 
 #define KIB INT64_C(1024)
 #define ANY INT64_MAX
@@ -133,11 +133,19 @@ static step_function *const across_groups[COLLECTIVE_KIND_COUNT] = {
     [COLLECTIVE_REDUCE_SCATTER_BLOCK] = reduce_scatter_across,
 };
 
-/* What TERN_ALGORITHMS asks for. */
-static const struct algorithm *forced[COLLECTIVE_KIND_COUNT];
+/* An item of TERN_ALGORITHMS: [COLLECTIVE=]ALGORITHM[:FROM-TO][@RANKS]. */
+struct preference {
+    const struct algorithm *algorithm;
+    int64_t from_bytes, to_bytes;
+    int64_t ranks; /* if not 0, it is only for teams of this size on one host */
+    const struct preference *earlier;
+};
 
-/* With no `collective`, all that have an algorithm of this name use it. False if none has. */
-static bool force(const char *collective, const char *name)
+/* The last item for each collective, which goes before earlier ones. */
+static const struct preference *preferences[COLLECTIVE_KIND_COUNT];
+
+/* With no `collective`, all that have an algorithm of this name prefer it. False if none has. */
+static bool prefer(const char *collective, const char *name, struct preference preference)
 {
     bool found = false;
     for (int kind = 0; kind < COLLECTIVE_KIND_COUNT; kind++) {
@@ -145,27 +153,57 @@ static bool force(const char *collective, const char *name)
             continue;
         for (const struct algorithm *row = kinds[kind].algorithms; row->name; row++) {
             if (strcasecmp(name, row->name) == 0) {
-                forced[kind] = row;
+                preference.algorithm = row;
+                preference.earlier = preferences[kind];
+                preferences[kind] = copy_of(&preference, sizeof preference);
                 found = true;
+                break;
             }
         }
     }
     return found;
 }
 
+/* Cuts the limits off the item. */
+static struct preference take_limits(char *item)
+{
+    struct preference preference = {.to_bytes = ANY};
+    char *ranks = item;
+    char *sizes = strsep(&ranks, "@");
+    strsep(&sizes, ":");
+    if (ranks)
+        preference.ranks = setting_parse_number(ranks, false);
+    if (sizes) {
+        preference.from_bytes = setting_parse_number(strsep(&sizes, "-"), true);
+        preference.to_bytes = sizes ? setting_parse_number(sizes, true) : -1;
+    }
+    if (preference.ranks < 0 || preference.from_bytes < 0 || preference.to_bytes < preference.from_bytes)
+        die("TERN_ALGORITHMS is \"%s\", but the limits of %s are not valid; write sizes and ranks as in "
+            "allreduce=split:4K-1M@8",
+            settings.algorithms, item);
+    return preference;
+}
+
 static void read_setting(void)
 {
     char *text = copy_of_text(settings.algorithms), *rest = NULL;
     for (char *item = strtok_r(text, ", \t\r\n", &rest); item; item = strtok_r(NULL, ", \t\r\n", &rest)) {
+        struct preference limits = take_limits(item);
         char *name = strchr(item, '=');
         if (name)
             *name++ = '\0';
-        if (name ? !force(item, name) : strcasecmp(item, "auto") != 0 && !force(NULL, item))
+        if (name ? !prefer(item, name, limits) : strcasecmp(item, "auto") != 0 && !prefer(NULL, item, limits))
             die("TERN_ALGORITHMS is \"%s\", but %s has no algorithm \"%s\"; write a list such as "
                 "\"allreduce=doubling,bcast=tree\" with the names in docs/collectives.md",
                 settings.algorithms, name ? item : "Tern", name ? name : item);
     }
     free(text);
+}
+
+static bool is_within_limits(const struct preference *preference, const struct team *team, int64_t bytes)
+{
+    return bytes >= preference->from_bytes && bytes <= preference->to_bytes &&
+           (!preference->ranks || (preference->ranks == team->size && team->traits & ONE_HOST));
 }
 
 void algorithm_prepare(void)
@@ -188,8 +226,9 @@ step_function *algorithm_select(const struct team *team, const struct goal *goal
     if (unlikely(team->size == 1) && row != neighbours)
         return copy_alone;
     unsigned lacking = ~(team->traits | (!op || op->commutative ? COMMUTATIVE | HOSTS_IN_ORDER : 0));
-    if (unlikely(forced[goal->kind]) && !(forced[goal->kind]->needs & lacking))
-        return forced[goal->kind]->step;
+    for (const struct preference *each = preferences[goal->kind]; unlikely(each); each = each->earlier)
+        if (!(each->algorithm->needs & lacking) && is_within_limits(each, team, goal->bytes))
+            return each->algorithm->step;
     while ((row->needs | row->suits) & lacking || goal->bytes < row->from_bytes ||
            goal->bytes > row->to_bytes)
         row++;

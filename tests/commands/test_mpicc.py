@@ -25,9 +25,11 @@ int main(void)
 
 @pytest.fixture
 def show(prefix, run):
-    return lambda name, *words, **options: shlex.split(
-        run(prefix / "bin" / name, *words, check=True, **options).stdout
-    )
+    def words_for_a_shell(name, *arguments, **options):
+        line = run(prefix / "bin" / name, *arguments, check=True, **options).stdout
+        return run("sh", "-c", f"printf '%s\\n' {line}", check=True).stdout.splitlines()
+
+    return words_for_a_shell
 
 
 @pytest.fixture

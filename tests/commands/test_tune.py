@@ -24,6 +24,26 @@ int main(void)
 }
 """
 
+# The sum of 1e8, 1, -1e8 and 1 in floats shows the algorithm: it is 1 from left to right, and 0 in pairs.
+SUMS = """
+#include <mpi.h>
+#include <stdio.h>
+int main(void)
+{
+    static float mine[1024], sums[1024];
+    int rank;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    mine[0] = (float[]){1e8, 1, -1e8, 1}[rank];
+    for (int count = 1; count <= 1024; count *= 32) {
+        MPI_Allreduce(mine, sums, count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+        if (rank == 0)
+            printf("%g", sums[0]);
+    }
+    return MPI_Finalize();
+}
+"""
+
 
 def with_checksum(body):
     total = 2166136261
@@ -99,3 +119,17 @@ def test_another_file_is_not_overwritten(tern, tmp_path):
     result = tern("tune", env={"TERN_TUNING": notes})
     assert result.returncode == 1 and "is not a tuning file" in result.stderr
     assert notes.read_text() == "precious"
+
+
+def test_algorithms_can_be_limited_to_sizes_and_ranks(mpiexec, compile_c):
+    program = compile_c(SUMS)
+
+    def sums(item):
+        return mpiexec("-n", 4, program, env={"TERN_ALGORITHMS": f"allreduce=doubling,allreduce={item}"})
+
+    assert sums("root").stdout == "111"
+    assert sums("root:128-128").stdout == "010"
+    assert sums("root:5-4k@4").stdout == "011"
+    assert sums("root@3").stdout == "000"
+    for item in ("root:5", "root:9-8", "root@many", "root:-"):
+        assert "the limits of allreduce=root are not valid" in sums(item).stderr
