@@ -202,7 +202,7 @@ int api_win_create_dynamic(struct info *info, struct comm *comm, struct win **re
 
 static int allocate_own_part(struct win *win, int64_t size, const struct info *info)
 {
-    int error = heap_allocate(size, info, &win->allocation);
+    int error = size ? heap_allocate(size, info, &win->allocation) : 0;
     win->base = win->allocation;
     return error;
 }

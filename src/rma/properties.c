@@ -104,6 +104,10 @@ int api_win_set_name(struct win *win, const char *win_name)
 
 int api_win_get_name(struct win *win, char *win_name, int *resultlen)
 {
+    if (!win) {
+        *resultlen = snprintf(win_name, TN_MAX_OBJECT_NAME, "MPI_WIN_NULL");
+        return 0;
+    }
     lane_lock(win->lane);
     *resultlen = snprintf(win_name, sizeof win->name, "%s", win->name);
     lane_unlock(win->lane);
