@@ -35,10 +35,9 @@ SETTING(ssh, SSH, TEXT, "ssh", "command", "How mpiexec reaches other hosts: a pr
 SETTING(
     tuning, TUNING, TEXT, "auto", "auto, off or a file",
     "The values that `tern tune` stored: this hardware's file in ~/.config/tern (auto), none, or this file")
-SETTING(algorithms, ALGORITHMS, TEXT, "auto", "list of collective=algorithm",
-        "Algorithms to use wherever they are valid, such as allreduce=doubling; the same on all ranks")
-SETTING(connect_timeout, CONNECT_TIMEOUT, NUMBER, "180", "seconds",
-        "How long MPI_Comm_connect waits for an accept, and a spawn for its children's MPI_Init; 0 is for ever")
+SETTING(
+    connect_timeout, CONNECT_TIMEOUT, NUMBER, "180", "seconds",
+    "How long MPI_Comm_connect waits for an accept, and a spawn for its children's MPI_Init; 0 is for ever")
 SETTING(algorithms, ALGORITHMS, TEXT, "auto", "list of collective=algorithm[:from-to][@ranks]",
         "Algorithms to use wherever they are valid, such as allreduce=doubling; the same on all ranks. "
         "allreduce=split:4K-1M@8 is only for those sizes, on 8 ranks of one host")
