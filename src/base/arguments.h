@@ -74,7 +74,8 @@ struct callback {
 struct callers {
     /* Splits a count that is too large for the binding. */
     void (*reduce)(user_function function, const void *in, void *inout, int64_t count, struct datatype *type);
-    void (*handle_error)(user_function function, struct object *scope, int code);
+    /* Returns the code as the handler left it. */
+    int (*handle_error)(user_function function, struct object *scope, int code);
     int (*copy_attribute)(user_function function, struct object *owner, int keyval, void *extra,
                           const struct attribute_value *value, struct attribute_value *copy, bool *copied);
     int (*delete_attribute)(user_function function, struct object *owner, int keyval, void *extra,

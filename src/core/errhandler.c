@@ -92,15 +92,16 @@ static _Noreturn void end_job(const char *call, int code)
     die("%s: error code %d%s%s", call, code, text[0] ? ": " : "", text);
 }
 
-static void invoke(struct scope *scope, const char *call, int code)
+static int invoke(struct scope *scope, const char *call, int code)
 {
     event_tell(NULL, EVENT_error_raised, code, 0, 0, 0);
     struct errhandler *handler = scope ? errhandler_of(scope) : &are_fatal;
     if (handler->user.function)
-        handler->user.callers->handle_error(handler->user.function, &scope->object, code);
+        code = handler->user.callers->handle_error(handler->user.function, &scope->object, code);
     else if (handler != &returns)
         end_job(call, code);
     errhandler_release(handler);
+    return code;
 }
 
 int raise_error(struct scope *scope, const char *call, int code)
@@ -110,8 +111,7 @@ int raise_error(struct scope *scope, const char *call, int code)
         scope = (struct scope *)blamed;
     /* The library's own communicators have no handler. */
     bool has_handler = scope && __atomic_load_n(&scope->errhandler, __ATOMIC_RELAXED);
-    invoke(has_handler ? scope : scope_of_loose_errors(), call, code);
-    return code;
+    return invoke(has_handler ? scope : scope_of_loose_errors(), call, code);
 }
 
 static int create_handler(enum object_kind serves, struct callback function, struct errhandler **errhandler)

@@ -32,7 +32,7 @@ static const struct scalar {
     SCALAR(SHORT, SIGNED, 2, 2),
     SCALAR(INT, SIGNED, 4, 4),
     SCALAR(LONG, SIGNED, 8, 4),
-    SCALAR(LONG_LONG, SIGNED, 8, 8),
+    SCALAR(LONG_LONG_INT, SIGNED, 8, 8),
     SCALAR(UNSIGNED_CHAR, UNSIGNED, 1, 1),
     SCALAR(UNSIGNED_SHORT, UNSIGNED, 2, 2),
     SCALAR(UNSIGNED, UNSIGNED, 4, 4),
@@ -54,7 +54,7 @@ static const struct scalar {
     SCALAR(FLOAT, FLOAT, 4, 4),
     SCALAR(DOUBLE, DOUBLE, 8, 8),
     SCALAR(LONG_DOUBLE, LONG_DOUBLE, 16, 16),
-    SCALAR(C_FLOAT_COMPLEX, COMPLEX_FLOAT, 8, 8),
+    SCALAR(C_COMPLEX, COMPLEX_FLOAT, 8, 8),
     SCALAR(C_DOUBLE_COMPLEX, COMPLEX_DOUBLE, 16, 16),
     SCALAR(C_LONG_DOUBLE_COMPLEX, COMPLEX_LONG_DOUBLE, 32, 32),
     SCALAR(CXX_FLOAT_COMPLEX, COMPLEX_FLOAT, 8, 8),
@@ -165,9 +165,7 @@ const char *datatype_name(const struct datatype *type)
 {
     if (type->name)
         return type->name;
-    /* MPI_LONG_LONG is the standard's synonym for this name. */
-    if (type->object.handle == TN_LONG_LONG)
-        return "MPI_LONG_LONG_INT";
+
     for (int i = 0; i < LENGTH_OF(scalars); i++)
         if (scalars[i].handle == type->object.handle)
             return scalars[i].name;

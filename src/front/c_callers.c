@@ -13,7 +13,8 @@ int duplicate_attribute(UNUSED MPI_Comm owner, UNUSED int keyval, UNUSED void *e
     return MPI_SUCCESS;
 }
 
-void reduce_in_pieces(user_function function, const void *in, void *inout, int64_t count, struct datatype *type,
+void reduce_in_pieces(user_function function, const void *in, void *inout, int64_t count,
+                      struct datatype *type,
                       void (*reduce_piece)(user_function function, void *in, void *inout, int count,
                                            struct datatype *type))
 {
@@ -33,7 +34,8 @@ static void reduce(user_function function, const void *in, void *inout, int64_t 
     reduce_in_pieces(function, in, inout, count, type, reduce_piece);
 }
 
-static void reduce_large(user_function function, const void *in, void *inout, int64_t count, struct datatype *type)
+static void reduce_large(user_function function, const void *in, void *inout, int64_t count,
+                         struct datatype *type)
 {
     MPI_Datatype handle = datatype_out(type);
     ((MPI_User_function_c *)function)((void *)in, inout, &count, &handle);
@@ -44,7 +46,7 @@ static MPI_Comm handle_of(const struct object *object)
     return (MPI_Comm)handle_of_index(object->handle);
 }
 
-static void handle_error(user_function function, struct object *scope, int code)
+static int handle_error(user_function function, struct object *scope, int code)
 {
     code = error_out(code);
     /* Open MPI's handlers may read two more arguments, which are strings. */
@@ -55,6 +57,7 @@ static void handle_error(user_function function, struct object *scope, int code)
         MPI_Comm comm = handle_of(scope);
         ((MPI_Comm_errhandler_function *)function)(&comm, &code, current_call.name, NULL);
     }
+    return error_in(code);
 }
 
 static int copy_attribute(user_function function, struct object *owner, int keyval, void *extra,
@@ -64,7 +67,7 @@ static int copy_attribute(user_function function, struct object *owner, int keyv
     int flag = false;
     int code = ((MPI_Comm_copy_attr_function *)function)(handle_of(owner), keyval, extra, old, &new, &flag);
     /* The pointer to a value that Fortran set dies with the old attribute, so the value itself is copied. */
-    *copy = new == old ? *value : (struct attribute_value){ATTRIBUTE_POINTER, 0, (intptr_t)new};
+    *copy = new == old ? *value : (struct attribute_value){ATTRIBUTE_POINTER, 0, (intptr_t) new};
     *copied = flag;
     return error_in(code);
 }
@@ -98,8 +101,10 @@ static int cancel_request(user_function function, void *extra, bool complete)
 int check_conversion_count(int64_t count)
 {
     if (count > INT_MAX)
-        return fail(TN_ERR_VALUE_TOO_LARGE, "%" PRId64 " items are too many for the conversion function: "
-                    "register it with MPI_Register_datarep_c", count);
+        return fail(TN_ERR_VALUE_TOO_LARGE,
+                    "%" PRId64 " items are too many for the conversion function: "
+                    "register it with MPI_Register_datarep_c",
+                    count);
     return 0;
 }
 
@@ -108,7 +113,8 @@ static int convert_data(user_function function, void *user_buffer, struct dataty
 {
     MPI_Datarep_conversion_function *convert = (MPI_Datarep_conversion_function *)function;
     return check_conversion_count(count)
-               ?: error_in(convert(user_buffer, datatype_out(type), (int)count, file_buffer, position, extra));
+               ?: error_in(
+                      convert(user_buffer, datatype_out(type), (int)count, file_buffer, position, extra));
 }
 
 static int convert_data_large(user_function function, void *user_buffer, struct datatype *type, int64_t count,
@@ -128,8 +134,8 @@ static MPI_T_event_registration registration_out(const struct object *registrati
     return event_registration_out((const struct event_registration *)registration);
 }
 
-static void report_event(user_function function, struct object *instance, struct object *registration, int safety,
-                         void *extra)
+static void report_event(user_function function, struct object *instance, struct object *registration,
+                         int safety, void *extra)
 {
     ((MPI_T_event_cb_function *)function)(event_instance_out((struct event_instance *)instance),
                                           registration_out(registration), cb_safety_out(safety), extra);

@@ -25,20 +25,22 @@ static void reduce(user_function function, const void *in, void *inout, int64_t 
     reduce_in_pieces(function, in, inout, count, type, reduce_piece);
 }
 
-static void reduce_large(user_function function, const void *in, void *inout, int64_t count, struct datatype *type)
+static void reduce_large(user_function function, const void *in, void *inout, int64_t count,
+                         struct datatype *type)
 {
     MPI_Fint handle = integer_of(&type->object);
     ((subroutine_4 *)function)((void *)in, inout, &count, &handle);
 }
 
-static void handle_error(user_function function, struct object *scope, int code)
+static int handle_error(user_function function, struct object *scope, int code)
 {
     MPI_Fint handle = integer_of(scope), users_code = error_out(code);
     ((subroutine_2 *)function)(&handle, &users_code);
+    return error_in(users_code);
 }
 
-static int call_copy(user_function function, struct object *owner, int keyval, void *extra, void *value, void *copy,
-                     bool *copied)
+static int call_copy(user_function function, struct object *owner, int keyval, void *extra, void *value,
+                     void *copy, bool *copied)
 {
     MPI_Fint handle = integer_of(owner), flag = false, code = MPI_SUCCESS;
     ((subroutine_7 *)function)(&handle, &keyval, extra, value, copy, &flag, &code);
