@@ -86,9 +86,11 @@ file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS api/*.txt gen/*.py src/*.c)
 add_custom_command(
   OUTPUT ${generated}/stamp
   BYPRODUCTS ${generated_files}
-  COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/gen/generate.py ${PROJECT_BINARY_DIR} ${TERN_FRONTS}
+  COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/gen/generate.py c ${PROJECT_BINARY_DIR} ${TERN_FRONTS}
   COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
   DEPENDS ${generator_inputs}
   COMMENT "Generating from the API tables")
 add_custom_target(tern_generated DEPENDS ${generated}/stamp)
 add_dependencies(tern_headers tern_generated)
+
+include(cmake/fortran.cmake)

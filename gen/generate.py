@@ -1,4 +1,4 @@
-"""Writes everything that comes from the tables in api/ into a build tree: generate.py BUILD_FOLDER ABI..."""
+"""Writes what comes from the tables in api/ into a build tree: generate.py c|fortran BUILD_FOLDER ABI..."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ from pathlib import Path
 
 import emit_core
 import emit_entries
+import emit_fortran_calls
+import emit_fortran_modules
+import emit_fortran_peers
 import emit_header
 import emit_translation
 from functions import forms, read_functions
@@ -37,18 +40,34 @@ def front_files(abi: str, bodies: set[str]) -> dict[str, str]:
     return files
 
 
-def main() -> None:
+def c_files(abis: list[str]) -> dict[str, str]:
     bodies = find_bodies()
-    outputs = {
+    files = {
         "generated/api/constants.h": emit_core.constants_header(),
         "generated/api/bodies.h": emit_core.bodies_header(),
         "generated/api/missing.h": emit_core.missing_header(bodies),
         "include/mpi.h": emit_header.header("standard"),
     }
-    for abi in sys.argv[2:]:
-        outputs |= {f"generated/front/{abi}/{name}": text for name, text in front_files(abi, bodies).items()}
-    for name, text in outputs.items():
-        write_if_changed(Path(sys.argv[1]) / name, text)
+    for abi in abis:
+        files |= {f"generated/front/{abi}/{name}": text for name, text in front_files(abi, bodies).items()}
+    return files
+
+
+def fortran_files(abis: list[str]) -> dict[str, str]:
+    files = {f"generated/fortran/{name}": text for name, text in emit_fortran_modules.module_parts().items()}
+    files["generated/fortran/mpif.h"] = emit_fortran_modules.mpif_header()
+    for abi in abis:
+        files[f"generated/fortran/{abi}/calls.c"] = emit_fortran_calls.calls_source(abi, "")
+        files[f"generated/fortran/{abi}/profiling_calls.c"] = emit_fortran_calls.calls_source(abi, "P")
+        if abi != "standard":
+            files[f"generated/fortran/{abi}/names.c"] = emit_fortran_peers.names_source(abi)
+    return files
+
+
+def main() -> None:
+    language, build, *abis = sys.argv[1:]
+    for name, text in {"c": c_files, "fortran": fortran_files}[language](abis).items():
+        write_if_changed(Path(build) / name, text)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 /* What is said when a check fails, and the way from there to the error handler. */
 #include "base/error.h"
 #include "front/entry.h"
+#include "front/language.h"
 
 #include <inttypes.h>
 
@@ -46,4 +47,9 @@ int check_small_envelope(struct datatype *type)
 int finish_with_error(struct scope *scope, const char *call, int code)
 {
     return error_out(raise_error(scope, call, code));
+}
+
+int tern_refuse(const char *call, int error_class, const char *text)
+{
+    return finish_with_error(NULL, call, fail(error_class, "%s", text));
 }

@@ -1,28 +1,16 @@
 /* How an entry begins and ends, and all that the generated ones call in between. */
 #pragma once
 
-#include "base/memory.h"
 #include "base/thread.h"
 #include "core/errhandler.h"
 #include "front/callers.h"
 #include "front/checks.h"
 #include "front/handles.h"
+#include "front/scratch.h"
 #include "front/status.h"
 #include "front/values.h"
 
 #define ENTER(call) (current_call = (struct call_site){call, __builtin_return_address(0)})
-
-enum {
-    SCRATCH_ON_STACK = 256
-};
-
-/* Declares an array for converted elements, with NAME##length of them. */
-#define SCRATCH(type, name, count)                                                                           \
-    const int64_t name##length = (count);                                                                    \
-    type name##room[SCRATCH_ON_STACK];                                                                       \
-    __typeof__(type) *name = likely(name##length <= SCRATCH_ON_STACK) ? name##room : allocate(name##length * sizeof(type))
-
-#define SCRATCH_FREE(name) (unlikely(name != name##room) ? free(name) : (void)0)
 
 /* Stands for a body that does not exist, after `refuse_missing` has made it unreachable. */
 #define NO_BODY(...) no_body(0, ##__VA_ARGS__)
