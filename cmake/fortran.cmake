@@ -63,12 +63,4 @@ if(ompi IN_LIST TERN_FRONTS)
   add_library_name(mpifort_ompi lib/ompi libmpi_usempi_ignore_tkr.so.40)
 endif()
 
-file(GLOB_RECURSE fortran_inputs CONFIGURE_DEPENDS api/*.txt gen/*.py)
-add_custom_command(
-  OUTPUT ${fortran_parts}/stamp
-  BYPRODUCTS ${fortran_files}
-  COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/gen/generate.py fortran ${PROJECT_BINARY_DIR} ${TERN_FRONTS}
-  COMMAND ${CMAKE_COMMAND} -E touch ${fortran_parts}/stamp
-  DEPENDS ${fortran_inputs}
-  COMMENT "Generating the Fortran bindings")
-add_custom_target(tern_generated_fortran DEPENDS ${fortran_parts}/stamp)
+add_generator(tern_generated_fortran fortran ABIS ${TERN_FRONTS} OUTPUTS ${fortran_files})

@@ -15,6 +15,20 @@ else()
 endif()
 set_property(TARGET tern_core PROPERTY INTERPROCEDURAL_OPTIMIZATION ${use_lto})
 
+# The generator leaves a file alone if it would not change, so a stamp records that it ran.
+function(add_generator target language)
+  cmake_parse_arguments(PARSE_ARGV 2 its "" "" "ABIS;OUTPUTS;INPUTS")
+  file(GLOB_RECURSE tables CONFIGURE_DEPENDS api/*.txt gen/*.py)
+  add_custom_command(
+    OUTPUT ${generated}/${language}.stamp
+    BYPRODUCTS ${its_OUTPUTS}
+    COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/gen/generate.py ${language} ${PROJECT_BINARY_DIR} ${its_ABIS}
+    COMMAND ${CMAKE_COMMAND} -E touch ${generated}/${language}.stamp
+    DEPENDS ${tables} ${its_INPUTS}
+    COMMENT "Generating ${language} from the API tables")
+  add_custom_target(${target} DEPENDS ${generated}/${language}.stamp)
+endfunction()
+
 # A shared library lib${name}.so.${version} in ${folder} of the prefix.
 function(place_library target folder name version)
   set_target_properties(${target} PROPERTIES
@@ -82,15 +96,9 @@ if(ompi IN_LIST TERN_FRONTS)
 endif()
 
 # The generator reads src/ to see which functions have a body.
-file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS api/*.txt gen/*.py src/*.c)
-add_custom_command(
-  OUTPUT ${generated}/stamp
-  BYPRODUCTS ${generated_files}
-  COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/gen/generate.py c ${PROJECT_BINARY_DIR} ${TERN_FRONTS}
-  COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
-  DEPENDS ${generator_inputs}
-  COMMENT "Generating from the API tables")
-add_custom_target(tern_generated DEPENDS ${generated}/stamp)
+file(GLOB_RECURSE body_sources CONFIGURE_DEPENDS src/*.c)
+add_generator(tern_generated c ABIS ${TERN_FRONTS} OUTPUTS ${generated_files} INPUTS ${body_sources})
 add_dependencies(tern_headers tern_generated)
 
 include(cmake/fortran.cmake)
+include(cmake/cxx.cmake)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
-from text import ROOT, table_lines
+from text import ROOT, rows
 
 HANDLE_FAMILIES = (
     "comm", "datatype", "errhandler", "file", "group", "info", "message", "op", "request", "session", "win",
@@ -29,7 +29,7 @@ class Constant:
 def read_constants(abi: str) -> dict[str, Constant]:
     constants: dict[str, Constant] = {}
     family = ""
-    for line in table_lines(ROOT / "api" / "constants" / f"{abi}.txt"):
+    for line in rows(ROOT / "api" / "constants" / f"{abi}.txt"):
         if line.startswith("["):
             family = line.strip("[]")
             continue

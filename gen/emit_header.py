@@ -15,6 +15,8 @@ STATUS_FIELDS = {
     "mpich": "int count_lo, count_hi_and_cancelled, MPI_SOURCE, MPI_TAG, MPI_ERROR;",
     "ompi": "int MPI_SOURCE, MPI_TAG, MPI_ERROR, MPI_internal[3];",
 }
+# These are part of the mangled names of Open MPI's C++ library.
+OMPI_TAGS = {"comm": "ompi_communicator_t", "datatype": "ompi_datatype_t", "win": "ompi_win_t"}
 ENUM_TYPES = {"cb_safety": "MPI_T_cb_safety", "source_order": "MPI_T_source_order"}
 
 
@@ -22,6 +24,8 @@ def handle_type(abi: str, kind: str) -> str:
     c_type = KINDS[kind].c_type
     if abi == "mpich" and kind in HANDLE_FAMILIES and kind != "file":
         return f"typedef int {c_type};"
+    if abi == "ompi" and kind in OMPI_TAGS:
+        return f"typedef struct {OMPI_TAGS[kind]} *{c_type};"
     return f"typedef struct MPI_ABI_{c_type.removeprefix('MPI_')} *{c_type};"
 
 

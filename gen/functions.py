@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 from kinds import KINDS, Kind, Shape
-from text import ROOT, table_lines
+from text import ROOT, rows
 
 PARAMETER = re.compile(r"(large )?(?:(out|inout) )?(\w+)(\?)?(?: (\w+))?(?:\[(.+)\])?")
 BORROWED = re.compile(r"as (\w+)(?: without (\w+))?")
@@ -69,10 +68,6 @@ class Function:
 
     def type_of(self, parameter: Parameter) -> str:
         return (self.large and parameter.kind.large_type) or parameter.kind.c_type
-
-
-def rows(path: Path) -> list[str]:
-    return re.sub(r"\n +", " ", "\n".join(table_lines(path))).splitlines()
 
 
 def parse_parameters(text: str, signatures: dict[str, str]) -> Iterator[Parameter]:

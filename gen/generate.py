@@ -1,4 +1,4 @@
-"""Writes what comes from the tables in api/ into a build tree: generate.py c|fortran BUILD_FOLDER ABI..."""
+"""Writes what comes from the tables in api/ into a build tree: generate.py c|fortran|cxx BUILD_FOLDER ABI..."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import emit_core
+import emit_cxx
 import emit_entries
 import emit_fortran_calls
 import emit_fortran_modules
@@ -64,9 +65,14 @@ def fortran_files(abis: list[str]) -> dict[str, str]:
     return files
 
 
+def cxx_files(abis: list[str]) -> dict[str, str]:
+    emitters = {"classes.inc": emit_cxx.declarations, "definitions.inc": emit_cxx.definitions}
+    return {f"generated/cxx/{abi}/{name}": emit(abi) for abi in abis for name, emit in emitters.items()}
+
+
 def main() -> None:
     language, build, *abis = sys.argv[1:]
-    for name, text in {"c": c_files, "fortran": fortran_files}[language](abis).items():
+    for name, text in {"c": c_files, "fortran": fortran_files, "cxx": cxx_files}[language](abis).items():
         write_if_changed(Path(build) / name, text)
 
 

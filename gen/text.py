@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "Generated from the tables in api/ by gen/generate.py. Do not edit."
 
 
-def table_lines(path: Path) -> Iterator[str]:
-    """The lines of a table without comments and blank lines, keeping their indentation."""
-    for line in path.read_text(encoding="utf-8").splitlines():
-        if content := line.partition("#")[0].rstrip():
-            yield content
+def rows(path: Path) -> list[str]:
+    """The rows of a table, without comments and blank lines. An indented line continues a row."""
+    lines = (line.partition("#")[0].rstrip() for line in path.read_text(encoding="utf-8").splitlines())
+    return re.sub(r"\n +", " ", "\n".join(filter(None, lines))).splitlines()
 
 
 def c_file(lines: Iterable[str]) -> str:
