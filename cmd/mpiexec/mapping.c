@@ -207,6 +207,9 @@ int plan_make(struct plan *plan, struct request request, const struct hosts *poo
     int error = count_ranks(plan, pool);
     if (error)
         return error;
+    /* A spawned job's universe holds at least its parents and itself. */
+    if (request.parent_port)
+        plan->request.universe_size = (int)larger(plan->request.universe_size, running + plan->size);
     texts_add_all(&plan->environment, environ);
     map_ranks(plan, pool, running);
     return number_hosts(plan);
