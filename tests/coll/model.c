@@ -5,6 +5,8 @@
 // env: ranks=17 TERN_ALGORITHMS=tree,doubling
 // env: ranks=11 TERN_ALGORITHMS=split,ring,ordered TERN_EAGER_LIMIT=256
 // env: ranks=6 TERN_ALGORITHMS=root
+// env: ranks=10 TERN_FAKE_HOSTS=3
+// env: ranks=8 TERN_FAKE_HOSTS=2,1,3
 #include "check.h"
 #include <mpi.h>
 #include <stdbool.h>
