@@ -54,6 +54,7 @@ ALWAYS_INLINE step_function *plan(struct collective *collective, const struct ca
     collective->check = check_of_call(call);
     collective->scratch.blocks = NULL;
     collective->request = NULL;
+    collective->complaint = NULL;
     struct collective_state *state = collective_state_of(comm);
     if (call->mode != PERSISTENT)
         state->recent_checks[collective->tag % RECENT_CHECKS] = collective->check;
@@ -183,7 +184,8 @@ static int run_blocking(const struct call *call)
     return error;
 }
 
-/* Nonblocking and persistent calls. The request's `buffer` is the text of its error. */
+/* Nonblocking and persistent calls. A persistent request's `owner` is its state. A nonblocking one's state
+ * goes when it ends, and its `owner` is then the text of its error. */
 
 /* Copies the arrays of a v or w form into one allocation. */
 static struct spread *copy_spread(const struct spread *spread)
@@ -244,10 +246,8 @@ static void finish(struct background *background)
     bool persistent = collective->call.mode == PERSISTENT;
     end(collective);
     request->error = (int16_t)collective->error;
-    if (unlikely(collective->error)) {
-        free(request->buffer);
-        request->buffer = collective->complaint;
-    }
+    if (!persistent)
+        request->owner = collective->complaint;
     request_complete(request);
     if (!persistent)
         retire(background, lane);
@@ -288,36 +288,45 @@ static void start(struct background *background)
 static int start_persistent(struct request *request)
 {
     struct lane *lane = request->comm->lane;
+    struct background *background = request->owner;
     lane_lock(lane);
-    start(request->owner);
+    free(background->collective.complaint);
+    background->collective.complaint = NULL;
+    start(background);
     lane_unlock(lane);
     return TN_SUCCESS;
 }
 
-static int request_outcome(struct request *request, UNUSED struct status *status)
+static int nonblocking_result(struct request *request, UNUSED struct status *status)
 {
-    return report(request->error, request->buffer);
+    return report(request->error, request->owner);
+}
+
+static int persistent_result(struct request *request, UNUSED struct status *status)
+{
+    return report(request->error, ((struct background *)request->owner)->collective.complaint);
 }
 
 static void destroy_nonblocking(struct request *request)
 {
-    free(request->buffer);
+    free(request->owner);
 }
 
 static void destroy_persistent(struct request *request)
 {
-    free(request->buffer);
-    retire(request->owner, request->comm->lane);
+    struct background *background = request->owner;
+    free(background->collective.complaint);
+    retire(background, request->comm->lane);
 }
 
 static const struct request_class nonblocking_class = {.name = "a nonblocking collective",
-                                                       .result = request_outcome,
+                                                       .result = nonblocking_result,
                                                        .destroy = destroy_nonblocking,
                                                        .must_complete = true};
 
 static const struct request_class persistent_class = {.name = "a persistent collective",
                                                       .start = start_persistent,
-                                                      .result = request_outcome,
+                                                      .result = persistent_result,
                                                       .destroy = destroy_persistent,
                                                       .must_complete = true};
 
@@ -337,7 +346,7 @@ static void run_in_background(const struct call *call, struct request **request)
     bool persistent = call->mode == PERSISTENT;
     collective->request =
         request_create(call->comm, persistent ? &persistent_class : &nonblocking_class, background);
-    collective->request->buffer = NULL;
+
     *request = collective->request;
     if (!persistent)
         start(background);
