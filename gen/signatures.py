@@ -9,9 +9,10 @@ from kinds import KINDS, Shape
 def declare(c_type: str, parameter: Parameter, *, by_address: bool = False, const: bool = True) -> str:
     qualifier = "const " if const and not parameter.is_written else ""
     gap = "" if c_type.endswith("*") else " "
-    if parameter.is_array:
+    # GCC warns when a constant address such as MPI_UNWEIGHTED is passed for a parameter with brackets.
+    if parameter.is_array and parameter.kind.name != "weight":
         return f"{qualifier}{c_type}{gap}{parameter.name}[]"
-    if by_address or parameter.is_written:
+    if by_address or parameter.is_array or parameter.is_written:
         return f"{qualifier}{c_type}{gap}*{parameter.name}"
     return f"{c_type}{gap}{parameter.name}"
 

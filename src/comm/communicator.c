@@ -119,6 +119,8 @@ int comm_free(struct comm **comm)
         return fail(TN_ERR_COMM, "%s cannot be freed",
                     freed->scope.object.handle == TN_COMM_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
     int error = comm_close(freed);
+    if (!error && freed->collectives)
+        error = coll_check_leftovers(freed);
     if (error)
         return error;
     event_tell(NULL, EVENT_communicator_freed, (int64_t)freed->context, freed->rank, freed->size, 0);

@@ -1,4 +1,4 @@
-/* MPI_Dims_create: the factors whose largest and smallest are closest, and of those the first in order. */
+/* MPI_Dims_create: the factors whose largest and smallest are closest, by difference and then by ratio. */
 #include "api/bodies.h"
 #include "base/error.h"
 
@@ -57,7 +57,8 @@ static void try_factors(struct search *search, int position, int rest, int limit
         if (rest % factor != 0 || power(factor, later + 1) < rest)
             continue;
         search->trial[position] = factor;
-        int64_t least_that_improves = larger(1, (int64_t)search->trial[0] - search->best_spread + 1);
+        int64_t least_that_ties = (int64_t)search->trial[0] - search->best_spread;
+        int64_t least_that_improves = larger(1, least_that_ties + (search->trial[0] == search->best[0]));
         if (power(least_that_improves, later) > rest / factor)
             return;
         if (factor >= least_that_improves)

@@ -102,6 +102,8 @@ int api_finalize(void)
         return error;
     runtime_drain();
     error = coll_barrier(world, NULL);
+    if (!error)
+        error = coll_check_leftovers(world);
     if (error)
         return error;
     /* Their memory stays, because the handle table still points to it. */
