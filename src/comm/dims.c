@@ -1,4 +1,5 @@
-/* MPI_Dims_create: the factors whose largest and smallest are closest, by difference and then by ratio. */
+/* MPI_Dims_create: the factors whose largest and smallest are closest. Among equals, the smaller factors are
+ * as large as they can be. */
 #include "api/bodies.h"
 #include "base/error.h"
 
@@ -41,13 +42,24 @@ static int64_t power(int64_t base, int exponent)
     return result;
 }
 
+static void keep_if_better(struct search *search)
+{
+    int last = search->count - 1, spread = search->trial[0] - search->trial[last];
+    while (last > 0 && search->trial[last] == search->best[last])
+        last--;
+    if (spread < search->best_spread ||
+        (spread == search->best_spread && search->trial[last] > search->best[last])) {
+        search->best_spread = spread;
+        memcpy(search->best, search->trial, sizeof search->best);
+    }
+}
+
 /* Tries every way to finish the trial with factors that multiply to `rest` and do not exceed `limit`. */
 static void try_factors(struct search *search, int position, int rest, int limit)
 {
     int later = search->count - position - 1;
     if (later < 0) {
-        search->best_spread = search->trial[0] - search->trial[position - 1];
-        memcpy(search->best, search->trial, sizeof search->best);
+        keep_if_better(search);
         return;
     }
     if (rest % search->largest_prime == 0 && limit < search->largest_prime)
@@ -57,11 +69,10 @@ static void try_factors(struct search *search, int position, int rest, int limit
         if (rest % factor != 0 || power(factor, later + 1) < rest)
             continue;
         search->trial[position] = factor;
-        int64_t least_that_ties = (int64_t)search->trial[0] - search->best_spread;
-        int64_t least_that_improves = larger(1, least_that_ties + (search->trial[0] == search->best[0]));
-        if (power(least_that_improves, later) > rest / factor)
+        int64_t least_that_ties = larger(1, (int64_t)search->trial[0] - search->best_spread);
+        if (power(least_that_ties, later) > rest / factor)
             return;
-        if (factor >= least_that_improves)
+        if (factor >= least_that_ties)
             try_factors(search, position + 1, rest / factor, factor);
     }
 }
@@ -75,12 +86,15 @@ int api_dims_create(int nnodes, int ndims, int *dims)
     int rest = nnodes, open = 0;
     for (int i = 0; i < ndims; i++) {
         if (dims[i] < 0 || (dims[i] > 0 && rest % dims[i] != 0))
-            return fail(TN_ERR_DIMS, "dims[%d] is %d, which does not fit a grid of %d processes", i, dims[i], nnodes);
+            return fail(TN_ERR_DIMS, "dims[%d] is %d, which does not fit a grid of %d processes", i, dims[i],
+                        nnodes);
         rest /= dims[i] ? dims[i] : 1;
         open += dims[i] == 0;
     }
     if (open == 0)
-        return rest == 1 ? 0 : fail(TN_ERR_DIMS, "the dimensions hold %d processes, not %d", nnodes / rest, nnodes);
+        return rest == 1
+                   ? 0
+                   : fail(TN_ERR_DIMS, "the dimensions hold %d processes, not %d", nnodes / rest, nnodes);
 
     struct search search = {.count = (int)smaller(open, MOST_FACTORS), .best_spread = INT_MAX};
     list_divisors(&search, rest);
