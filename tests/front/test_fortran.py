@@ -51,7 +51,7 @@ def mpifort(prefix):
 
 @pytest.mark.parametrize(("source", "counts"), zip(SOURCES, ["1 0", "1 1", "1 0"], strict=True))
 def test_own_bindings_pass_through_a_c_tool_once(mpifort, source, counts, build, compile_c, mpiexec):
-    program = build(mpifort, source, "-DSECTIONS", compile_c(COUNTING_TOOL, "-shared", "-fPIC"), "-Wl,--no-as-needed")
+    program = build(mpifort, source, "-DSECTIONS", "-Wl,--no-as-needed", compile_c(COUNTING_TOOL, "-shared", "-fPIC"))
     assert mpiexec("-n", 2, program, check=True).stdout.splitlines() == [counts] * 2
 
 

@@ -24,8 +24,17 @@ LIBRARIES = {
 
 
 @pytest.fixture
-def names_in_header(peer, run):
-    text = "".join(run(peer.mpicc, "-E", *flags, "-xc", "-", input="#include <mpi.h>").stdout for flags in ([], ["-dM"]))
+def compiler_output(peer, run, tmp_path):
+    def compile_text(text, *flags):
+        (tmp_path / "text.c").write_text(text)
+        return run(peer.mpicc, *flags, tmp_path / "text.c", check=True).stdout
+
+    return compile_text
+
+
+@pytest.fixture
+def names_in_header(compiler_output):
+    text = compiler_output("#include <mpi.h>", "-E", "-dD")
     removed = re.findall(r"#define (\w+)\S* THIS_\w+_WAS_REMOVED", text)
     return set(re.findall(r"\bMPI\w+", re.sub(r'"[^"\n]*"', "", text))) - set(removed)
 
@@ -57,12 +66,12 @@ def test_constants_and_layouts(peer, names_in_header, compile_c, run):
     run(compile_c(source, "-w", compiler=peer.mpicc), check=True)
 
 
-def test_prototypes(peer, names_in_header, run):
+def test_prototypes(peer, names_in_header, compiler_output):
     """Declares each function again. Neither const nor the name of a function type is part of an ABI."""
     ours = [c_prototype(each).replace(each.name, f"({each.name})") for each in forms(peer.abi) if each.name in names_in_header]
     assert len(ours) > 400
     source = "#include <stddef.h>\n#include <stdint.h>\n#define const\n#include <mpi.h>\n" + ";\n".join(ours) + ";"
-    run(peer.mpicc, "-w", "-fsyntax-only", "-xc", "-", input=source, check=True)
+    compiler_output(source, "-w", "-fsyntax-only")
 
 
 def exported(run, library):
@@ -88,15 +97,15 @@ def test_every_public_symbol_is_exported(peer, prefix, run):
     for library in filter(None, (peer.library(*names) for names in LIBRARIES[peer.abi].values())):
         theirs |= exported(run, library)
     assert len(theirs) > 2000
-    assert sorted(name for name in theirs if is_public(name) and name not in ours) == []
+    assert not (missing := sorted(name for name in theirs if is_public(name) and name not in ours)), "\n".join(missing)
     # An executable holds copies of the objects, of the sizes that it saw when it was linked.
     assert {name: size for name, size in theirs.items() if size and ours.get(name, size) != size} == {}
 
 
-def test_open_mpi_fortran_handles(peer, run):
+def test_open_mpi_fortran_handles(peer, compiler_output):
     if peer.abi != "ompi":
         pytest.skip("MPICH's handles are the same in C and Fortran")
-    header = run(peer.mpicc, "-E", "-P", "-xc", "-", input="#include <mpif-handles.h>", check=True).stdout
+    header = compiler_output("#include <mpif-handles.h>", "-E")
     theirs = dict(re.findall(r"\((MPI_\w+) *= *(\d+)\)", header))
     ours = {name: str(each.value) for name, each in read_constants("ompi").items() if name in theirs}
     assert len(ours) > 90
