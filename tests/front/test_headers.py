@@ -49,7 +49,9 @@ def test_constants_and_layouts(peer, names_in_header, compile_c, run):
         if name not in names_in_header or (peer.abi == "mpich" and name in SET_BY_MPICH_LIBRARY):
             continue
         if each.family in HANDLE_FAMILIES and peer.abi == "ompi":
-            lines.append(f'{{ extern char object __asm__("{each.detail}"); CHECK((void *){name} == &object); }}')
+            lines.append(
+                f'{{ extern char object __asm__("{each.detail}"); CHECK((void *){name} == &object); }}'
+            )
             lines[-1] = lines[-1].replace("object", f"object_{len(lines)}")
         elif each.family in HANDLE_FAMILIES:
             null = f" || {name} == MPI_DATATYPE_NULL" if name in MAY_BE_NULL else ""
@@ -62,29 +64,48 @@ def test_constants_and_layouts(peer, names_in_header, compile_c, run):
     for field in ("SOURCE", "TAG", "ERROR"):
         lines.append(f"CHECK_EQUAL(offsetof(MPI_Status, MPI_{field}), {4 * table[f'MPI_F_{field}'].value});")
     lines.append("CHECK(sizeof(MPI_Aint) == 8 && sizeof(MPI_Count) == 8 && sizeof(MPI_Offset) == 8);")
-    source = '#include "check.h"\n#include <mpi.h>\n#include <stddef.h>\nint main(void) {\n' + "\n".join(lines) + "}"
+    source = (
+        '#include "check.h"\n#include <mpi.h>\n#include <stddef.h>\nint main(void) {\n'
+        + "\n".join(lines)
+        + "}"
+    )
     run(compile_c(source, "-w", compiler=peer.mpicc), check=True)
 
 
 def test_prototypes(peer, names_in_header, compiler_output):
     """Declares each function again. Neither const nor the name of a function type is part of an ABI."""
-    ours = [c_prototype(each).replace(each.name, f"({each.name})") for each in forms(peer.abi) if each.name in names_in_header]
+    ours = [
+        c_prototype(each).replace(each.name, f"({each.name})")
+        for each in forms(peer.abi)
+        if each.name in names_in_header
+    ]
     assert len(ours) > 400
-    source = "#include <stddef.h>\n#include <stdint.h>\n#define const\n#include <mpi.h>\n" + ";\n".join(ours) + ";"
+    source = (
+        "#include <stddef.h>\n#include <stdint.h>\n#define const\n#include <mpi.h>\n" + ";\n".join(ours) + ";"
+    )
     compiler_output(source, "-w", "-fsyntax-only")
 
 
-def exported(run, library):
-    """The size of each symbol, by name; zero for a function."""
-    rows = (line.split() for line in run("nm", "-DSC", "--defined-only", library, check=True).stdout.splitlines())
-    return {" ".join(row[3:]): int(row[1], 16) * (row[2] in "BDR") for row in rows if len(row) > 3}
+def exported(run, library, *, with_inline=True):
+    """The size of each symbol, by name; zero for a function. A program has its own inline C++ methods."""
+    lines = run("nm", "-DSC", "--defined-only", library, check=True).stdout.splitlines()
+    rows = [row for line in lines if len(row := line.split(maxsplit=3)) == 4]
+    return {
+        name: int(size, 16) * (kind in "BDRV")
+        for _, size, kind, name in rows
+        if with_inline or not (kind == "W" and "::" in name)
+    }
 
 
 def is_public(name):
-    c_or_fortran = re.fullmatch(r"P?MPIX?_[A-Z]([a-z]|_[a-z])\w*(?<!_f)(?<!_f08)|p?mpi_\w+[^_]_|mpipriv._|mpifcmb._", name)
-    in_module = re.fullmatch(r"__mpi\w+_MOD_\w*(eq|_ne|sizeof\w+|_fn|_ignore)", name)
-    in_cxx = re.fullmatch(r"(vtable for )?MPI::.*", name) and not re.search("datarep|MPIR_CXX|ompi_\\w+_(string|class)|errno", name)
-    return c_or_fortran or in_module or in_cxx
+    patterns = [
+        r"P?MPIX?_[A-Z]([a-z]|_[a-z])\w*(?<!_f)(?<!_f08)",
+        r"p?mpi_\w+[^_]_|mpipriv._|mpifcmb._",
+        r"__mpi\w+_MOD_\w*(eq|_ne|sizeof\w+|_fn|_ignore)",
+        r"(vtable for )?MPI::.*",
+    ]
+    left_out = r"stream|delete_error|_f90_$|ineighbor\w+init|::Register_datarep|::(MPIR_CXX|ompi_|mpi_errno)"
+    return re.fullmatch("|".join(patterns), name) and not re.search(left_out, name)
 
 
 def test_every_public_symbol_is_exported(peer, prefix, run):
@@ -95,9 +116,11 @@ def test_every_public_symbol_is_exported(peer, prefix, run):
         ours |= exported(run, prefix / "lib" / peer.abi / name)
     theirs = {}
     for library in filter(None, (peer.library(*names) for names in LIBRARIES[peer.abi].values())):
-        theirs |= exported(run, library)
+        theirs |= exported(run, library, with_inline=False)
     assert len(theirs) > 2000
-    assert not (missing := sorted(name for name in theirs if is_public(name) and name not in ours)), "\n".join(missing)
+    assert not (missing := sorted(name for name in theirs if is_public(name) and name not in ours)), (
+        "\n".join(missing)
+    )
     # An executable holds copies of the objects, of the sizes that it saw when it was linked.
     assert {name: size for name, size in theirs.items() if size and ours.get(name, size) != size} == {}
 

@@ -1,5 +1,5 @@
-// The classes of the C++ bindings, with the layouts and virtual tables that MPICH's or Open MPI's header gives
-// them. An object is a pointer to its virtual table and one C handle.
+// The classes of the C++ bindings, with the layouts and virtual tables that MPICH's or Open MPI's header
+// gives them. An object is a pointer to its virtual table and one C handle.
 #pragma once
 
 #define TERN_FRONT
@@ -8,6 +8,8 @@
 extern "C" {
 #include "front/peers/cxx_hooks.h"
 }
+
+#include <type_traits>
 
 #define HOLDS(Class, Handle)                                                                                 \
     using CHandle = Handle;                                                                                  \
@@ -35,9 +37,16 @@ struct Status;
 using User_function = void(const void *, void *, int, const Datatype &);
 using Query_function = int(void *, Status &);
 template <class Class> using Handler_function = void(Class &, int *, ...);
-template <class Class> using Copy_function = int(const Class &, int, void *, void *, void *, bool &);
+#ifdef DATATYPE_COPIES_CONST
+template <class Class>
+using Original = std::conditional_t<std::is_same_v<Class, Datatype>, const void *, void *>;
+#else
+template <class Class> using Original = void *;
+#endif
+template <class Class> using Copy_function = int(const Class &, int, void *, Original<Class>, void *, bool &);
 template <class Class> using Delete_function = int(Class &, int, void *, void *);
-template <class Class> using CCopy_function = int(typename Class::CHandle, int, void *, void *, void *, int *);
+template <class Class>
+using CCopy_function = int(typename Class::CHandle, int, void *, void *, void *, int *);
 template <class Class> using CDelete_function = int(typename Class::CHandle, int, void *, void *);
 
 // Open MPI's base of Comm.

@@ -44,6 +44,7 @@ static void synchronize_register(UNUSED void *buffer)
 #define CALLBACK_NAMES(name, target)                                                                         \
     SYNONYM(name, target);                                                                                   \
     SYNONYM(name##_, target);                                                                                \
+    SYNONYM(p##name##_, target);                                                                             \
     SYNONYM(name##__, target);                                                                               \
     SYNONYM(__mpi_f08_callbacks_MOD_##name, target)
 
@@ -59,11 +60,15 @@ ATTRIBUTE_CALLBACKS(mpi_win, duplicate);
 CALLBACK_NAMES(mpi_conversion_fn_null, convert_nothing);
 CALLBACK_NAMES(mpi_conversion_fn_null_c, convert_nothing);
 
-SYNONYM(mpi_f_sync_reg, synchronize_register);
-SYNONYM(mpi_f_sync_reg_, synchronize_register);
-SYNONYM(mpi_f_sync_reg__, synchronize_register);
-SYNONYM(mpi_f_sync_reg_f08_, synchronize_register);
-SYNONYM(mpi_f_sync_reg_f08ts_, synchronize_register);
+#define SYNC_REG_NAMES(name)                                                                                 \
+    SYNONYM(name, synchronize_register);                                                                     \
+    SYNONYM(name##_, synchronize_register);                                                                  \
+    SYNONYM(name##__, synchronize_register);                                                                 \
+    SYNONYM(name##_f08_, synchronize_register);                                                              \
+    SYNONYM(name##_f08ts_, synchronize_register)
+
+SYNC_REG_NAMES(mpi_f_sync_reg);
+SYNC_REG_NAMES(pmpi_f_sync_reg);
 
 user_function conversion_from(user_function function)
 {
