@@ -1,9 +1,8 @@
 /* A rank gets mpiexec's environment on top of its agent's, then its application's variables, then those that
- * say who it is and that redirect it to Tern. */
+ * say who it is. */
 #include "mpiexec/environment.h"
 
 #include "base/memory.h"
-#include "mpiexec/redirection.h"
 #include "mpiexec/service.h"
 #include "mpiexec/tree.h"
 
@@ -36,6 +35,7 @@ static bool belongs_to_host(const char *variable)
 /* mpiexec may itself be a rank of another launcher, to which its own ranks must not speak. */
 static void forget_outer_launcher(void)
 {
+    unsetenv(VARIABLE_TAKEN);
     unsetenv("PMI_PORT");
     unsetenv("PMIX_NAMESPACE");
     unsetenv("PMIX_RANK");
@@ -67,12 +67,6 @@ static void set_identity(const struct rank *rank)
                local_size);
 }
 
-static void put_all(const struct texts *variables)
-{
-    for (int i = 0; i < variables->count; i++)
-        putenv(variables->items[i]);
-}
-
 void environment_set_up(const struct rank *rank, const struct application *application)
 {
     const struct texts *given = &rank->job->plan.environment;
@@ -80,10 +74,8 @@ void environment_set_up(const struct rank *rank, const struct application *appli
         if (!belongs_to_host(given->items[i]))
             putenv(given->items[i]);
     }
-    put_all(&application->environment);
+    texts_export(&application->environment);
     forget_outer_launcher();
     set_identity(rank);
     service_export();
-    struct texts redirection = redirection_variables();
-    put_all(&redirection);
 }

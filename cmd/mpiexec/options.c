@@ -4,9 +4,15 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    NAME_BYTES = 64
+};
 
 struct parser {
     struct options *options;
@@ -291,7 +297,7 @@ static const struct flag flags[] = {
 
 static int print_help(UNUSED struct parser *parser)
 {
-    puts("Usage: mpiexec [FLAG...] PROGRAM [ARGUMENT...] [: [FLAG...] PROGRAM [ARGUMENT...]]...\n"
+    puts("usage: mpiexec [FLAG...] PROGRAM [ARGUMENT...] [: [FLAG...] PROGRAM [ARGUMENT...]]...\n"
          "Runs an MPI job on Tern. Programs built for MPICH, Intel MPI or Open MPI run unchanged.\n");
     for (const struct flag *flag = flags; flag->meaning; flag++) {
         int width = printf("  %s %s", flag->names, flag->values);
@@ -302,13 +308,21 @@ static int print_help(UNUSED struct parser *parser)
     exit(0);
 }
 
-static const struct flag *find_flag(const char *name, size_t length)
+/* The flag of this name; or NULL, and then the spelling that is most like it. */
+static const struct flag *find_flag(const char *name, char nearest[NAME_BYTES])
 {
+    int least = INT_MAX;
     for (const struct flag *flag = flags; flag < flags + LENGTH_OF(flags); flag++) {
-        for (const char *known = flag->names; *known; known += strcspn(known, " ")) {
-            known += strspn(known, " -");
-            if (strcspn(known, " ") == length && strncmp(known, name, length) == 0)
+        for (const char *next = flag->names; *next; next += strspn(next, " ")) {
+            char spelling[NAME_BYTES];
+            next += snprintf(spelling, sizeof spelling, "%.*s", (int)strcspn(next, " "), next);
+            const char *known = spelling + strspn(spelling, "-");
+            if (strcmp(known, name) == 0)
                 return flag;
+            int distance = spelling_distance(name, known);
+            if (distance < least)
+                memcpy(nearest, spelling, NAME_BYTES);
+            least = (int)smaller(least, distance);
         }
     }
     return NULL;
@@ -319,9 +333,13 @@ static int parse_flag(struct parser *parser)
     parser->flag = *parser->next++;
     const char *name = parser->flag + (parser->flag[1] == '-' ? 2 : 1);
     size_t length = strcspn(name, "=");
-    const struct flag *flag = find_flag(name, length);
+    char bare[NAME_BYTES];
+    char nearest[NAME_BYTES];
+    snprintf(bare, sizeof bare, "%.*s", (int)length, name);
+    const struct flag *flag = find_flag(bare, nearest);
     if (!flag)
-        return fail(TN_ERR_ARG, "unknown flag %s; \"mpiexec --help\" lists the flags", parser->flag);
+        return fail(TN_ERR_ARG, "unknown flag %s; did you mean %s? \"mpiexec --help\" lists them",
+                    parser->flag, nearest);
     int needed = !*flag->values ? 0 : strchr(flag->values, ' ') && !strchr(flag->values, '[') ? 2 : 1;
     int count = 0;
     if (name[length])

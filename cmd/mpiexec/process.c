@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "mpiexec/loop.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,10 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    FIRST_PASSED_DESCRIPTOR = 50
+};
 
 static struct link running = {&running, &running};
 static struct rlimit given_descriptor_limit;
@@ -99,6 +104,15 @@ pid_t process_fork(struct process *process)
         sigprocmask(SIG_SETMASK, &none, NULL);
     }
     return id;
+}
+
+int process_pass_on(int descriptor)
+{
+    int moved = fcntl(descriptor, F_DUPFD, FIRST_PASSED_DESCRIPTOR);
+    if (moved >= 0)
+        return moved;
+    fcntl(descriptor, F_SETFD, 0);
+    return descriptor;
 }
 
 static FILE *open_in_proc(const char *format, pid_t id)

@@ -17,5 +17,8 @@ void process_set_up(void (*signalled)(int signal));
 /* Forks, like fork. The child has the signals and limits that mpiexec was given, and dies with it. */
 pid_t process_fork(struct process *process);
 
+/* In a child: keeps a descriptor open across exec, clear of the numbers that scripts use. Returns where. */
+int process_pass_on(int descriptor);
+
 /* Kills the orphans that have this NAME=VALUE in their environment, and their own orphans. */
 void process_kill_orphans(const char *mark);

@@ -5,15 +5,21 @@
 #include "base/memory.h"
 #include "mpiexec/prefix.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #define AUDITOR "/lib/libtern_redirect.so"
 
 /* With any auditor, the loader sizes static TLS before it has seen a program's libraries, so theirs must fit
- * this reserve. ThreadSanitizer's is the largest known, at 770 KiB. Pages that go unused cost nothing. */
+ * a reserve. That comes out of every thread's stack, so only the sanitizers that need a large one get it. */
 #define TLS_TUNABLE "glibc.rtld.optional_static_tls="
-#define TLS_RESERVE "16384"
+#define TLS_RESERVE "8192"
+#define SANITIZER_TLS_RESERVE "1048576"
+
+enum {
+    NAMES_WITHIN_BYTES = 1 << 16
+};
 
 int redirection_check(void)
 {
@@ -45,14 +51,28 @@ static char *put_first(const char *name, const char *item, const char *replaced)
     return variable;
 }
 
-struct texts redirection_variables(void)
+/* Linkers put the names of the needed libraries near the start of the file. */
+static bool needs_sanitizer_reserve(const char *program)
+{
+    static char start[NAMES_WITHIN_BYTES];
+    int file = program ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (file < 0)
+        return false;
+    int64_t length = larger(pread(file, start, sizeof start, 0), 0);
+    close(file);
+    return memmem(start, length, "libtsan.so", 10) || memmem(start, length, "liblsan.so", 10);
+}
+
+struct texts redirection_variables(const char *program)
 {
     struct texts variables = {0};
     char *auditor = format_text("%s" AUDITOR, own_prefix());
     texts_adopt(&variables, put_first("LD_AUDIT", auditor, AUDITOR));
     free(auditor);
     const char *tunables = getenv("GLIBC_TUNABLES");
+    const char *reserve =
+        needs_sanitizer_reserve(program) ? TLS_TUNABLE SANITIZER_TLS_RESERVE : TLS_TUNABLE TLS_RESERVE;
     if (!tunables || !strstr(tunables, TLS_TUNABLE))
-        texts_adopt(&variables, put_first("GLIBC_TUNABLES", TLS_TUNABLE TLS_RESERVE, TLS_TUNABLE));
+        texts_adopt(&variables, put_first("GLIBC_TUNABLES", reserve, TLS_TUNABLE));
     return variables;
 }

@@ -7,5 +7,5 @@
 /* Fails through `fail` if the library that redirects is unusable. The loader would only warn. */
 int redirection_check(void);
 
-/* NAME=VALUE for each variable, keeping what this process has in it already. */
-struct texts redirection_variables(void);
+/* NAME=VALUE for each variable, keeping what this process has in it already. `program` may be NULL. */
+struct texts redirection_variables(const char *program);

@@ -17,7 +17,7 @@ static void add_srun(struct texts *command, const char *host)
     /* The agent takes all that the job has on its host, and passes frames, which are not lines. */
     texts_add_words(command,
                     "srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --overlap --whole --mem=0 --mpi=none "
-                    "--cpu-bind=none --unbuffered --quiet --nodelist");
+                    "--unbuffered --quiet --nodelist");
     texts_add(command, host);
     texts_add(command, own_program());
     texts_add(command, AGENT_ARGUMENT);
@@ -54,8 +54,9 @@ void remote_execute(char **command, const char *path, int link, int errors)
     if (path)
         setenv("PATH", path, true);
     /* These would make srun label the frames, or ask for a share of the host that the job may not have. */
-    static const char *const srun_options[] = {"SLURM_LABELIO", "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK",
-                                               "SLURM_MEM_PER_CPU", "SLURM_DISTRIBUTION"};
+    static const char *const srun_options[] = {"SLURM_LABELIO",      "SLURM_CPUS_PER_TASK",
+                                               "SRUN_CPUS_PER_TASK", "SLURM_MEM_PER_CPU",
+                                               "SLURM_DISTRIBUTION", "SLURM_CPU_BIND"};
     for (int i = 0; i < LENGTH_OF(srun_options); i++)
         unsetenv(srun_options[i]);
     execvp(command[0], command);

@@ -66,9 +66,9 @@ void service_forget(struct local_job *local)
 static struct frame make_welcome(const struct rank *rank)
 {
     const struct plan *plan = &rank->job->plan;
-    struct frame frame =
-        FRAME(RANK_WELCOME, plan->size, rank->number, plan_application_of(plan, rank->number),
-              plan->request.universe_size, rank->job->oversubscribed);
+    struct frame frame = FRAME(RANK_WELCOME, rank->process.id, plan->size, rank->number,
+                               plan_application_of(plan, rank->number), plan->request.universe_size,
+                               rank->job->oversubscribed);
     uint64_t id = plan->id + (uint64_t)rank->rounds;
     frame_put_bytes(&frame, &id, sizeof id);
     frame_put_bytes(&frame, plan->secret, sizeof plan->secret);
@@ -238,7 +238,7 @@ void service_export(void)
 {
     struct stat status = {0};
     fstat(door, &status);
-    fcntl(door, F_SETFD, 0);
+    door = process_pass_on(door);
     putenv(mark);
     putenv(format_text(VARIABLE_DOOR "=%d:%ju", door, (uintmax_t)status.st_ino));
     /* An MPI that was not redirected would run as many copies of rank 0. With these, one of MPICH's family

@@ -96,11 +96,13 @@ static _Noreturn void become_rank(const struct rank *rank, const struct descript
     fcntl(descriptors->lifeline, F_SETOWN, -getpid());
     fcntl(descriptors->lifeline, F_SETSIG, SIGKILL);
     fcntl(descriptors->lifeline, F_SETFL, O_ASYNC);
-    fcntl(descriptors->lifeline, F_SETFD, 0);
+    process_pass_on(descriptors->lifeline);
     for (int standard = 0; standard < 3; standard++)
         dup2(descriptors->standard[standard], standard);
     environment_set_up(rank, application);
     enter_directory(&plan->request, application);
+    struct texts redirection = redirection_variables(application->arguments.items[0]);
+    texts_export(&redirection);
     execute(&plan->request, application);
 }
 

@@ -51,6 +51,12 @@ void texts_free(struct texts *texts)
     *texts = (struct texts){0};
 }
 
+void texts_export(const struct texts *variables)
+{
+    for (int i = 0; i < variables->count; i++)
+        putenv(variables->items[i]);
+}
+
 bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;

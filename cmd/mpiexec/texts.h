@@ -17,6 +17,9 @@ void texts_add_words(struct texts *texts, const char *words);
 void texts_add_from_frame(struct texts *texts, struct frame *frame);
 void texts_free(struct texts *texts);
 
+/* Puts each NAME=VALUE into the environment, which keeps pointing to it. */
+void texts_export(const struct texts *variables);
+
 bool starts_with(const char *text, const char *start);
 
 /* The whole text as a number from 1 to INT_MAX, or else 0. */

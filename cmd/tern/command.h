@@ -13,6 +13,7 @@ struct command {
 
 extern const struct command info_command;
 extern const struct command bench_command;
+extern const struct command env_command;
 extern const struct command tune_command;
 
 /* Prints "tern COMMAND: TEXT" and exits with status 1. */

@@ -11,6 +11,7 @@
 static const struct command *const commands[] = {
     &info_command,
     &bench_command,
+    &env_command,
     &tune_command,
 };
 

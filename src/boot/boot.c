@@ -111,7 +111,9 @@ static void flush_output_by_line(void)
 
 static int join(void)
 {
-    int error = join_launcher(&method);
+    int error = join_foreign_launcher(&method);
+    if (!error && !method)
+        error = join_launcher(&method);
     if (error)
         return error;
     if (!method)

@@ -6,6 +6,8 @@
 #include "boot/method.h"
 #include "boot/protocol.h"
 
+#include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -14,23 +16,22 @@
 
 static const card_table *cards;
 
+int launcher_door_number(void)
+{
+    const char *text = getenv(VARIABLE_DOOR);
+    return text ? (int)strtol(text, NULL, 10) : -1;
+}
+
 /* The inode tells the door from whatever has taken its number since a wrapper closed it. */
 static int find_door(void)
 {
     const char *text = getenv(VARIABLE_DOOR);
-    if (!text)
-        return -1;
-    char *end;
-    int door = (int)strtol(text, &end, 10);
+    const char *colon = text ? strchr(text, ':') : NULL;
+    int door = launcher_door_number();
     struct stat status;
-    bool found = *end == ':' && fstat(door, &status) == 0 && S_ISSOCK(status.st_mode) &&
-                 status.st_ino == strtoull(end + 1, NULL, 10);
+    bool found = colon && fstat(door, &status) == 0 && S_ISSOCK(status.st_mode) &&
+                 status.st_ino == strtoull(colon + 1, NULL, 10);
     return found ? door : -1;
-}
-
-bool is_launcher_door(int descriptor)
-{
-    return descriptor >= 0 && descriptor == find_door();
 }
 
 static int connect_to_launcher(const char *name)
@@ -47,6 +48,16 @@ static int connect_to_launcher(const char *name)
         return ends[0];
     close(ends[0]);
     return -1;
+}
+
+/* mpiexec kills the process group that it started, which a program behind a wrapper may have left. Nothing
+ * is ever sent on this connection, so its only event is mpiexec's end, for which the kernel sends SIGKILL. */
+static void die_with_launcher(const char *name)
+{
+    int lifeline = connect_to_launcher(name);
+    fcntl(lifeline, F_SETOWN, getpid());
+    fcntl(lifeline, F_SETSIG, SIGKILL);
+    fcntl(lifeline, F_SETFL, O_ASYNC);
 }
 
 static int lost_launcher(void)
@@ -125,6 +136,8 @@ int join_launcher(const struct boot_method **method)
         return error;
     }
     bool welcome = frame_type(&reply) == RANK_WELCOME;
+    if (welcome && frame_get_int(&reply) != getpid())
+        die_with_launcher(name);
     int error = welcome ? read_welcome(&reply) : 0;
     frame_free(&reply);
     if (welcome && !error) {

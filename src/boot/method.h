@@ -13,8 +13,8 @@ struct boot_method {
 int join_launcher(const struct boot_method **method);
 int join_foreign_launcher(const struct boot_method **method);
 
-/* Whether `descriptor` is the door of Tern's launcher. */
-bool is_launcher_door(int descriptor);
+/* The descriptor at which Tern's launcher put its door, or -1. */
+int launcher_door_number(void);
 
 /* The connection to mpiexec, or -1. */
 extern int launcher_socket;

@@ -11,6 +11,7 @@
 #define VARIABLE_SOCKET "TERN_JOB_SOCKET"
 #define VARIABLE_NUMBER "TERN_JOB_NUMBER" /* 0 for the first job, then one for each spawn */
 #define VARIABLE_RANK "TERN_JOB_RANK"
+#define VARIABLE_TAKEN "TERN_JOB_TAKEN" /* under another launcher, what a rank sets for its children */
 
 /* A process that mpiexec did not start runs it with this argument, to spawn and to publish names. */
 #define SERVE_ARGUMENT "--serve-parent"
@@ -22,7 +23,7 @@ enum {
 
 enum rank_frame {
     RANK_HELLO = 1, /* version, job number, rank */
-    RANK_WELCOME,   /* reply, with the segment: see `read_welcome` */
+    RANK_WELCOME,   /* reply, with the segment: the process that mpiexec started, then see `read_welcome` */
     RANK_TAKEN,     /* reply: another process is that rank, so this one is its child and a job of its own */
     RANK_ACTIVE,    /* whether MPI is in use */
     RANK_ABORT,     /* status */
