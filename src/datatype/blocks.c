@@ -3,7 +3,9 @@
 #include "datatype/blocks.h"
 
 enum {
-    WIDEST_INLINE = 128
+    WIDEST_INLINE = 128,
+    SPARSE_STRIDE = 256,
+    PREFETCH_BLOCKS = 32
 };
 
 /* Copies `width` bytes, from `piece` up to twice that, as two pieces that may overlap. A `piece` of 0 takes
@@ -44,22 +46,44 @@ ALWAYS_INLINE void copy_block(char *to, const char *from, int64_t width, int pie
     else                                                                                                     \
         LOOP(1, 1)
 
-ALWAYS_INLINE void copy_grid_as(struct grid to, struct grid from, int64_t count, int64_t rows, int64_t width, int piece)
+/* Copies blocks `first` up to `end` of a row, and with each one prefetches a block of `ahead`, if given. */
+ALWAYS_INLINE void copy_row_as(struct grid to, struct grid from, int64_t first, int64_t end,
+                               const struct grid *ahead, int64_t width, int piece)
 {
-    for (int64_t row = 0; row < rows; row++) {
-        char *target = address_at(to.first, row * to.row_stride);
-        const char *source = address_at(from.first, row * from.row_stride);
 #pragma GCC unroll 4
-        for (int64_t i = 0; i < count; i++)
-            copy_block(address_at(target, i * to.stride), address_at(source, i * from.stride), width, piece);
+    for (int64_t i = first; i < end; i++) {
+        if (ahead)
+            __builtin_prefetch(address_at(ahead->first, i * ahead->stride));
+        copy_block(address_at(to.first, i * to.stride), address_at(from.first, i * from.stride), width, piece);
     }
 }
 
-void blocks_move_grid(const struct grid *memory, const struct grid *packed, int64_t width, int64_t count, int64_t rows,
-                      enum direction direction)
+ALWAYS_INLINE void copy_grid_as(struct grid to, struct grid from, struct grid memory, int64_t count, int64_t rows,
+                                int64_t width, int piece)
+{
+    /* The processor's own prefetching does not follow long strides from page to page. */
+    bool sparse = piece && count > PREFETCH_BLOCKS && memory.stride >= SPARSE_STRIDE;
+    for (int64_t row = 0; row < rows; row++) {
+        if (sparse) {
+            int64_t turn = count - PREFETCH_BLOCKS;
+            struct grid ahead = {address_at(memory.first, PREFETCH_BLOCKS * memory.stride), memory.stride, 0};
+            copy_row_as(to, from, 0, turn, &ahead, width, piece);
+            ahead.first = address_at(memory.first, memory.row_stride - turn * memory.stride);
+            copy_row_as(to, from, turn, count, &ahead, width, piece);
+        } else {
+            copy_row_as(to, from, 0, count, NULL, width, piece);
+        }
+        to.first = address_at(to.first, to.row_stride);
+        from.first = address_at(from.first, from.row_stride);
+        memory.first = address_at(memory.first, memory.row_stride);
+    }
+}
+
+void blocks_move_grid(const struct grid *memory, const struct grid *packed, int64_t width, int64_t count,
+                      int64_t rows, enum direction direction)
 {
     const struct grid *to = direction == PACK ? packed : memory, *from = direction == PACK ? memory : packed;
-#define GRID(bytes, piece) copy_grid_as(*to, *from, count, rows, bytes, piece)
+#define GRID(bytes, piece) copy_grid_as(*to, *from, *memory, count, rows, bytes, piece)
     FOR_WIDTH(GRID, width);
 }
 

@@ -156,6 +156,18 @@ static void end_round(struct collective *collective)
     collective->step = collective->next == NOWHERE ? conclude : announce_round;
 }
 
+/* The aggregator's own data needs no message. */
+static void copy_own_part(struct collective *collective, const struct part *part)
+{
+    const struct transfer *transfer = &collective->access->transfer;
+    struct file *file = collective->file;
+    const struct datatype *layout = collective->layouts[file->comm->rank];
+    if (transfer->writing)
+        datatype_copy(file->window, layout, transfer->buffer, part->in_memory, layout->size);
+    else
+        datatype_copy(transfer->buffer, part->in_memory, file->window, layout, layout->size);
+}
+
 static void serve_window(struct collective *collective)
 {
     struct access *access = collective->access;
@@ -175,7 +187,10 @@ static void serve_window(struct collective *collective)
             continue;
         struct datatype *layout = collective->layouts[rank] =
             datatype_deserialize(collective->descriptions[rank], collective->heard[rank].layout_bytes);
-        exchange(collective, !access->transfer.writing, rank, TAG_DATA, file->window, layout, layout->size);
+        if (rank == file->comm->rank)
+ copy_own_part(collective, &collective->parts[collective->window.start / file->hints.window_bytes % file->hints.aggregators]);
+ else
+ exchange(collective, !access->transfer.writing, rank, TAG_DATA, file->window, layout, layout->size);
     }
 }
 
@@ -184,8 +199,8 @@ static void send_parts(struct collective *collective)
     const struct transfer *transfer = &collective->access->transfer;
     for (int i = 0; i < collective->file->hints.aggregators; i++) {
         const struct part *part = &collective->parts[i];
-        if (part->in_memory)
-            exchange(collective, transfer->writing, aggregator_rank(collective->file, i), TAG_DATA,
+        int rank = aggregator_rank(collective->file, i);
+ if (part->in_memory && rank != collective->file->comm->rank) exchange(collective, transfer->writing, rank, TAG_DATA,
                      transfer->buffer, part->in_memory, part->in_memory->size);
     }
     serve_window(collective);
