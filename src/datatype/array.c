@@ -26,8 +26,6 @@ static struct dimension distributed_dimension(const struct recipe *recipe, int64
 {
     int64_t size = recipe_value(recipe, DARRAY_SIZES, index);
     int64_t distribution = recipe_value(recipe, DARRAY_DISTRIBUTIONS, index);
-    if (distribution == TN_DISTRIBUTE_NONE)
-        return (struct dimension){.size = size, .rest = size};
     /* The process grid is in row-major order, whatever the order of the array. */
     int64_t processes = recipe_value(recipe, DARRAY_PROCESSES, index);
     int64_t coordinate = recipe_value(recipe, DARRAY_RANK, 0);
@@ -36,7 +34,9 @@ static struct dimension distributed_dimension(const struct recipe *recipe, int64
     coordinate %= processes;
 
     int64_t block = recipe_value(recipe, DARRAY_BLOCKS, index);
-    if (block == TN_DISTRIBUTE_DFLT_DARG)
+    if (distribution == TN_DISTRIBUTE_NONE)
+        block = size;
+    else if (block == TN_DISTRIBUTE_DFLT_DARG)
         block = distribution == TN_DISTRIBUTE_BLOCK ? (size - 1) / processes + 1 : 1;
     else if (block == TN_DARG_NINETEEN)
         block = 19;

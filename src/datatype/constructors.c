@@ -164,10 +164,7 @@ static int check_distribution(int dimension, int64_t size, int distribution, int
     if (processes < 1)
         return fail(TN_ERR_ARG, "dimension %d has %d processes; it needs at least one", dimension, processes);
     if (distribution == TN_DISTRIBUTE_NONE)
-        return processes == 1
-                   ? TN_SUCCESS
-                   : fail(TN_ERR_ARG, "dimension %d is not distributed, so it needs 1 process, not %d",
-                          dimension, processes);
+        return TN_SUCCESS;
     if (distribution != TN_DISTRIBUTE_BLOCK && distribution != TN_DISTRIBUTE_CYCLIC)
         return fail(TN_ERR_ARG, "the distribution of dimension %d is none of the MPI_DISTRIBUTE_* values",
                     dimension);

@@ -108,6 +108,7 @@ static void dismantle(struct file *file)
     file->comm = NULL;
     free(file->path_to_delete);
     free(file->window);
+    info_free(file->memory_kinds);
     file_release(file);
 }
 
@@ -117,13 +118,15 @@ int api_file_open(struct comm *comm, const char *name, int mode, struct info *in
         return fail(TN_ERR_COMM, "files cannot be opened on an inter-communicator; merge it first");
     struct file *file = NEW(struct file);
     object_register(&file->scope.object, OBJECT_FILE);
-    file->scope.errhandler = errhandler_retain(default_file_scope.errhandler);
+    file->scope.errhandler = errhandler_of(&default_file_scope);
     file->comm = comm_dup_private(comm);
     file->name = copy_of_text(name);
     file->descriptor = -1;
     file->mode = mode;
     file->view = view_of_bytes();
     file->hints.sync_on_close = true;
+    file->memory_kinds = info_create();
+    info_report_memory_kinds(file->memory_kinds, info);
     list_init(&file->collectives);
     int error = open_together(file, info);
     if (error) {

@@ -19,6 +19,7 @@ struct file {
     _Atomic int64_t pointer; /* the individual one, in etypes */
     struct view view;
     struct hints hints;
+    struct info *memory_kinds; /* the keys about them that MPI_File_get_info reports */
     struct ledger ledger;
 
     /* Collective accesses run one at a time, oldest first. Changed under the lane's lock. */

@@ -102,7 +102,7 @@ static void report_number(struct info *info, const char *key, int64_t value)
 int api_file_get_info(struct file *file, struct info **result)
 {
     const struct hints *hints = &file->hints;
-    struct info *info = *result = info_create();
+    struct info *info = *result = info_copy(file->memory_kinds);
     if (strlen(file->name) < TN_MAX_INFO_VAL)
         info_set(info, "filename", file->name);
     info_set(info, "collective_buffering",
@@ -115,6 +115,5 @@ int api_file_get_info(struct file *file, struct info **result)
     info_set(info, "romio_cb_read", aggregation_names[hints->reads]);
     info_set(info, "romio_cb_write", aggregation_names[hints->writes]);
     info_set(info, "tern_sync_on_close", hints->sync_on_close ? "true" : "false");
-    info_set(info, "mpi_memory_alloc_kinds", "mpi,system");
     return TN_SUCCESS;
 }

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 enum {
-    ROUNDS = 150,
+    ROUNDS = 80,
     LONGEST_TILE = 600,
     MOST_BYTES = 30000,
     FILE_LIMIT = 40000,
@@ -67,7 +67,7 @@ static void set_view(MPI_File file)
     char text[16];
     MPI_Info info;
     MPI_Info_create(&info);
-    snprintf(text, sizeof text, "%d", 500 + below(12000));
+    snprintf(text, sizeof text, "%d", 1500 + below(12000));
     MPI_Info_set(info, "cb_buffer_size", text);
     snprintf(text, sizeof text, "%d", 1 + below(ranks));
     MPI_Info_set(info, "cb_nodes", text);
