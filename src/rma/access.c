@@ -121,6 +121,7 @@ ALWAYS_INLINE int put(struct win *win, struct buffer origin, struct target_buffe
         return 0;
     if (unlikely(!access->target->mapped))
         return send_copy(origin_put, access, view_of(origin));
+    has_unfenced_stores = true;
     copy_whole(mapped_view(access), view_of(origin), bytes);
     return 0;
 }
@@ -136,6 +137,8 @@ ALWAYS_INLINE int get(struct win *win, struct buffer origin, struct target_buffe
     if (unlikely(!access->target->mapped))
         return send_copy(origin_get, access, view_of(origin));
     window_note_read(win);
+    if (has_unfenced_stores)
+        fence_stores();
     copy_whole(view_of(origin), mapped_view(access), access->bytes);
     return 0;
 }

@@ -2,6 +2,8 @@
  * from one thread at a time, so only what messages change needs the lane's lock. */
 #include "api/bodies.h"
 #include "coll/coll.h"
+#include "core/process.h"
+#include "core/spin.h"
 #include "rma/origin.h"
 
 int window_check_no_epoch(const struct win *win)
@@ -20,22 +22,57 @@ int window_check_not_posted(const struct win *win)
     return 0;
 }
 
-int window_check_assert(int assert)
+int window_check_assert(int assertion)
 {
-    if (assert & ~(TN_MODE_NOCHECK | TN_MODE_NOSTORE | TN_MODE_NOPUT | TN_MODE_NOPRECEDE | TN_MODE_NOSUCCEED))
+    if (assertion &
+        ~(TN_MODE_NOCHECK | TN_MODE_NOSTORE | TN_MODE_NOPUT | TN_MODE_NOPRECEDE | TN_MODE_NOSUCCEED))
         return fail(TN_ERR_ASSERT, "the assertion %#x is not 0 or a combination of the MPI_MODE_NO* flags",
-                    assert);
+                    assertion);
     return 0;
 }
 
-int api_win_fence(int assert, struct win *win)
+struct fence_wait {
+    struct wait wait;
+    const _Atomic int64_t *arrivals;
+    int64_t goal;
+};
+
+static bool all_have_arrived(struct wait *wait)
 {
-    int error = window_check_assert(assert);
+    const struct fence_wait *fence = (struct fence_wait *)wait;
+    /* Pairs with the addition in `meet_at_counter`. */
+    return atomic_load_explicit(fence->arrivals, memory_order_acquire) >= fence->goal;
+}
+
+/* A barrier on one cache line, which the last rank to arrive passes without waiting for anybody. */
+static int meet_at_counter(struct win *win)
+{
+    struct control *control = window_target(win, 0)->control;
+    if (unlikely(!control))
+        return fail(TN_ERR_NO_MEM, "cannot map rank 0's part of the window");
+    int64_t goal = win->arrivals += win->size;
+    if (++control->arrivals == goal) {
+        for (int rank = 0; rank < win->size; rank++)
+            if (rank != win->rank)
+                process_wake(group_process(win->comm->group, rank));
+        window_tick(win);
+        return 0;
+    }
+    struct fence_wait fence = {{.is_over = all_have_arrived, .comm = win->comm}, &control->arrivals, goal};
+    for (int spins = win->needs_serving ? 0 : spins_before_polling; spins > 0; spins--)
+        if (all_have_arrived(&fence.wait))
+            return 0;
+    return wait_until(&fence.wait);
+}
+
+int api_win_fence(int assertion, struct win *win)
+{
+    int error = window_check_assert(assertion);
     if (error || (error = window_check_no_epoch(win)) || (error = window_check_not_posted(win)))
         return error;
     error = origin_complete_all(win, COMPLETE_REMOTELY);
-    int barrier_error = coll_barrier(win->comm, NULL);
-    window_set_epoch(win, assert &TN_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE);
+    int barrier_error = win->counts_fences ? meet_at_counter(win) : coll_barrier(win->comm, NULL);
+    window_set_epoch(win, assertion & TN_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE);
     return barrier_error ? barrier_error : error;
 }
 
@@ -52,15 +89,15 @@ static int check_group(const struct win *win, const struct group *group)
     return 0;
 }
 
-int api_win_post(struct group *group, int assert, struct win *win)
+int api_win_post(struct group *group, int assertion, struct win *win)
 {
-    int error = window_check_assert(assert);
+    int error = window_check_assert(assertion);
     if (error || (error = window_check_not_posted(win)) || (error = check_group(win, group)))
         return error;
     win->posted = true;
     lane_lock(win->lane);
     win->missing_completions += group->size;
-    for (int member = 0; member < group->size && !(assert &TN_MODE_NOCHECK); member++)
+    for (int member = 0; member < group->size && !(assertion & TN_MODE_NOCHECK); member++)
         protocol_notify(win, rank_in_window(win, group, member), MESSAGE_POST);
     lane_unlock(win->lane);
     return 0;
@@ -82,9 +119,9 @@ static bool all_have_posted(struct wait *wait)
     return start->posts_seen == win->started->size;
 }
 
-int api_win_start(struct group *group, int assert, struct win *win)
+int api_win_start(struct group *group, int assertion, struct win *win)
 {
-    int error = window_check_assert(assert);
+    int error = window_check_assert(assertion);
     if (error || (error = window_check_no_epoch(win)) || (error = check_group(win, group)))
         return error;
     win->started = group_retain(group);
@@ -92,7 +129,7 @@ int api_win_start(struct group *group, int assert, struct win *win)
     for (int member = 0; member < group->size; member++)
         target_set_open(window_target(win, rank_in_window(win, group, member)), true);
     struct window_wait start = {{.is_over = all_have_posted, .comm = win->comm}, win, 0};
-    return assert &TN_MODE_NOCHECK ? 0 : wait_until(&start.wait);
+    return assertion & TN_MODE_NOCHECK ? 0 : wait_until(&start.wait);
 }
 
 int api_win_complete(struct win *win)

@@ -11,10 +11,15 @@
 #include <inttypes.h>
 
 enum {
-    /* How many calls may pass between polls, when others may need this rank to serve them and when not. */
-    POLL_INTERVAL_SERVING = 8,
-    POLL_INTERVAL_MAPPED = 128
+    /* With more ranks, taking turns at one counter is slower than a barrier's rounds of messages. */
+    COUNTED_FENCE_RANKS = 8
 };
+
+#if defined(__x86_64__)
+#define STORES_KEEP_ORDER true
+#else
+#define STORES_KEEP_ORDER false
+#endif
 
 int window_fail_rank(const struct win *win, int rank)
 {
@@ -98,6 +103,7 @@ static void destroy_window(struct win *win)
         info_free(win->hints);
     errhandler_release(win->scope.errhandler);
     comm_release(win->comm);
+    free(win->name);
     free(win->regions);
     free(win->cards);
     free((void *)win->targets);
@@ -113,9 +119,10 @@ static struct win *new_window(struct comm *comm, int flavor)
     win->rank = comm->rank;
     win->size = comm->size;
     win->flavor = flavor;
+    win->flushes_fence = !STORES_KEEP_ORDER || flavor == TN_WIN_FLAVOR_SHARED;
     win->targets = allocate_zeroed(comm->size, sizeof *win->targets);
     win->cards = NEW_ARRAY(struct card, comm->size);
-    win->scope.errhandler = object_find(TN_ERRORS_ARE_FATAL, OBJECT_ERRHANDLER);
+    win->scope.errhandler = errhandler_predefined(TN_ERRORS_ARE_FATAL);
     list_init(&win->lock_queue);
     object_register(&win->scope.object, OBJECT_WIN);
     return win;
@@ -142,15 +149,18 @@ static int create_control(struct win *win)
 
 static int read_cards(struct win *win)
 {
-    win->poll_interval = POLL_INTERVAL_MAPPED;
-    if (win->size > 1 && win->cards[win->rank].memory.chunk == PLACE_PRIVATE)
-        win->poll_interval = POLL_INTERVAL_SERVING;
+    bool all_local = true;
     for (int rank = 0; rank < win->size; rank++) {
         if (win->cards[rank].error)
             return fail(win->cards[rank].error, "rank %d could not make its part of the window", rank);
-        if (!process_is_local(group_process(win->comm->group, rank)))
-            win->poll_interval = POLL_INTERVAL_SERVING;
+        all_local &= process_is_local(group_process(win->comm->group, rank));
     }
+    const struct card *mine = &win->cards[win->rank];
+    bool is_private =
+        mine->memory.chunk == PLACE_PRIVATE && (mine->size || win->flavor == TN_WIN_FLAVOR_DYNAMIC);
+    win->needs_serving = !all_local || is_private;
+    win->counts_fences =
+        all_local && win->size <= COUNTED_FENCE_RANKS && win->cards[0].control.chunk != PLACE_PRIVATE;
     return 0;
 }
 

@@ -7,19 +7,27 @@
 
 #include <sched.h>
 
+enum {
+    CALLS_PER_POLL = 128,
+    CALLS_PER_POLL_SERVING = 8
+};
+
+THREAD_LOCAL bool has_unfenced_stores;
+
 void window_give_way(struct win *win)
 {
-    atomic_store_explicit(&win->calls_until_poll, win->poll_interval, memory_order_relaxed);
+    atomic_store_explicit(&win->calls_until_poll,
+                          win->needs_serving ? CALLS_PER_POLL_SERVING : CALLS_PER_POLL, memory_order_relaxed);
     progress_poll(win->lane);
     if (job.oversubscribed && atomic_exchange_explicit(&win->was_read, false, memory_order_relaxed))
         sched_yield();
 }
 
-/* What was stored in mapped memory is complete once it is ordered before all later loads. */
 ALWAYS_INLINE void complete_stores(struct win *win, enum completion completion)
 {
-    if (completion == COMPLETE_REMOTELY)
-        atomic_thread_fence(memory_order_seq_cst);
+    if (completion == COMPLETE_REMOTELY && unlikely(win->flushes_fence))
+        fence_stores();
+    atomic_signal_fence(memory_order_seq_cst);
     window_tick(win);
 }
 
@@ -40,13 +48,13 @@ static int open_by_lock(struct win *win, struct target *target)
     return 0;
 }
 
-int api_win_lock(int lock_type, int rank, int assert, struct win *win)
+int api_win_lock(int lock_type, int rank, int assertion, struct win *win)
 {
     if (lock_type != TN_LOCK_SHARED && lock_type != TN_LOCK_EXCLUSIVE)
         return fail(TN_ERR_LOCKTYPE, "the lock type is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE");
     if (!window_has_rank(win, rank))
         return window_fail_rank(win, rank);
-    int error = window_check_assert(assert);
+    int error = window_check_assert(assertion);
     if (error)
         return error;
 
@@ -58,7 +66,10 @@ int api_win_lock(int lock_type, int rank, int assert, struct win *win)
     /* Loads and stores may follow, which we do not see. */
     if (target->mapped)
         window_note_read(win);
-    return error || (assert &TN_MODE_NOCHECK) ? error : target_lock(target, flags);
+    if (error || !(assertion & TN_MODE_NOCHECK))
+        return error ? error : target_lock(target, flags);
+    fence_stores(); /* as taking the lock would have */
+    return 0;
 }
 
 int api_win_unlock(int rank, struct win *win)
@@ -80,13 +91,15 @@ int api_win_unlock(int rank, struct win *win)
     return unlock_error ? unlock_error : error;
 }
 
-int api_win_lock_all(int assert, struct win *win)
+int api_win_lock_all(int assertion, struct win *win)
 {
-    int error = window_check_assert(assert);
+    int error = window_check_assert(assertion);
     if (error || (error = window_check_no_epoch(win)))
         return error;
     window_set_epoch(win, EPOCH_LOCK_ALL);
-    win->locks_on_demand = !(assert &TN_MODE_NOCHECK);
+    win->locks_on_demand = !(assertion & TN_MODE_NOCHECK);
+    if (!win->locks_on_demand)
+        fence_stores();
     /* Local memory may be loaded and stored without a call, so its locks cannot be put off. Taking them in
      * rank order keeps two such callers from waiting for each other. */
     for (int rank = 0; win->locks_on_demand && rank < win->size && !error; rank++)
@@ -167,6 +180,7 @@ int api_win_flush_local_all(struct win *win)
 int api_win_sync(struct win *win)
 {
     window_note_read(win);
-    complete_stores(win, COMPLETE_REMOTELY);
+    fence_stores();
+    window_tick(win);
     return 0;
 }

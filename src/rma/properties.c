@@ -43,8 +43,8 @@ int api_win_get_info(struct win *win, struct info **info_used)
         if (value || standard_hints[i].initial)
             info_set(*info_used, standard_hints[i].key, value ? value : standard_hints[i].initial);
     }
+    info_report_memory_kinds(*info_used, win->hints);
     lane_unlock(win->lane);
-    info_set(*info_used, "mpi_memory_alloc_kinds", "mpi,system");
     return 0;
 }
 
@@ -92,12 +92,8 @@ int api_win_delete_attr(struct win *win, int win_keyval)
 
 int api_win_set_name(struct win *win, const char *win_name)
 {
-    /* The standard says that trailing spaces do not count. */
-    int length = (int)strnlen(win_name, sizeof win->name - 1);
-    while (length > 0 && win_name[length - 1] == ' ')
-        length--;
     lane_lock(win->lane);
-    snprintf(win->name, sizeof win->name, "%.*s", length, win_name);
+    object_rename(&win->name, win_name);
     lane_unlock(win->lane);
     return 0;
 }
@@ -109,7 +105,7 @@ int api_win_get_name(struct win *win, char *win_name, int *resultlen)
         return 0;
     }
     lane_lock(win->lane);
-    *resultlen = snprintf(win_name, sizeof win->name, "%s", win->name);
+    *resultlen = snprintf(win_name, TN_MAX_OBJECT_NAME, "%s", win->name ? win->name : "");
     lane_unlock(win->lane);
     return 0;
 }
@@ -140,6 +136,7 @@ int api_win_shared_query(struct win *win, int rank, int64_t *size, int64_t *disp
     const struct target *target = window_target(win, rank);
     if (!target->mapped && win->flavor == TN_WIN_FLAVOR_SHARED)
         return fail(TN_ERR_NO_MEM, "cannot map rank %d's part of the window", rank);
+    win->flushes_fence = true; /* from now on, the program may load other ranks' memory itself */
     *size = target->mapped ? target->size : 0;
     *disp_unit = target->unit;
     *(void **)baseptr = target->base;

@@ -40,6 +40,7 @@ ALWAYS_INLINE void lock(struct control *control)
 ALWAYS_INLINE void unlock(struct control *control)
 {
     atomic_store_explicit(&control->updater, 0, memory_order_release);
+    has_unfenced_stores = true;
 }
 
 OUT_OF_LINE static void copy_scattered(const struct view *to, const struct view *from, int64_t bytes)

@@ -12,10 +12,11 @@
 #include "core/wait.h"
 #include "rma/heap.h"
 
-/* The two locks of a rank's part of a window, in memory that the ranks of its host can map. */
+/* What guards a rank's part of a window, in memory that the ranks of its host can map. */
 struct control {
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t epoch_lock; /* MPI_Win_lock's; see lock.c */
     _Alignas(2 * CACHE_LINE) _Atomic int updater;         /* see update.h */
+    _Alignas(2 * CACHE_LINE) _Atomic int64_t arrivals;    /* at fences; only rank 0's is used */
 };
 
 /* What each rank tells the others when a window is made. */
@@ -68,7 +69,10 @@ struct win {
     struct card *cards;
     /* These lists grow at the head and never shrink, so they may be walked without the lock. */
     _Atomic(struct target *) first_target, first_unmapped;
-    int poll_interval;
+    bool needs_serving;         /* some rank reaches this one's memory by messages */
+    _Atomic bool flushes_fence; /* a flush cannot leave that to a get; see `fence_stores` */
+    bool counts_fences;         /* in shared memory; see active_target.c */
+    int64_t arrivals;           /* what that count reaches at the last fence that this rank entered */
 
     /* As an origin. */
     int lock_count;        /* targets opened by MPI_Win_lock */
@@ -92,7 +96,7 @@ struct win {
     struct attribute_value predefined[TN_WIN_MODEL - TN_WIN_BASE + 1];
     struct attributes *attributes;
     struct info *hints;
-    char name[TN_MAX_OBJECT_NAME];
+    char *name;
 };
 
 /* create.c */
@@ -157,6 +161,17 @@ ALWAYS_INLINE void window_note_read(struct win *win)
     atomic_store_explicit(&win->was_read, true, memory_order_relaxed);
 }
 
+/* A flushed store to mapped memory must come before all that follows. Where the processor keeps stores in
+ * order, only a later load can tell whether it has left the store buffer. So the fence, which costs more than
+ * the put and the flush together, is left to the thread's next get. */
+extern THREAD_LOCAL bool has_unfenced_stores;
+
+ALWAYS_INLINE void fence_stores(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    has_unfenced_stores = false;
+}
+
 /* active_target.c */
 
 /* Fails with MPI_ERR_RMA_SYNC if an access epoch is open that only its own closing call can end. */
@@ -165,8 +180,8 @@ int window_check_no_epoch(const struct win *win);
 /* The same for an exposure epoch. */
 int window_check_not_posted(const struct win *win);
 
-/* Fails with MPI_ERR_ASSERT if `assert` has bits that are no assertion. */
-int window_check_assert(int assert);
+/* Fails with MPI_ERR_ASSERT if `assertion` has bits that are no assertion. */
+int window_check_assert(int assertion);
 
 /* properties.c */
 void window_describe(struct win *win, const struct info *info);
