@@ -14,6 +14,7 @@ struct run {
 
 struct bounds {
     int64_t size, true_lower, true_upper, lower, upper;
+    int64_t padded_upper; /* where the data ends, with the padding of the types that hold it */
     bool marked_lower, marked_upper, overflow;
     uint8_t alignment;
 };
@@ -77,6 +78,8 @@ static void include_elements(struct bounds *bounds, const struct datatype *type,
     if (type->size) {
         int64_t lower = sum(bounds, lowest, type->true_lower);
         int64_t upper = sum(bounds, highest, type->true_lower + type->true_extent);
+        int64_t padded = type->marked_upper ? upper : sum(bounds, highest, type->lower + type->extent);
+        bounds->padded_upper = bounds->size ? larger(bounds->padded_upper, padded) : padded;
         bounds->true_lower = bounds->size ? smaller(bounds->true_lower, lower) : lower;
         bounds->true_upper = bounds->size ? larger(bounds->true_upper, upper) : upper;
         bounds->size = sum(bounds, bounds->size, product(bounds, count, type->size));
@@ -123,7 +126,9 @@ static void include_array(struct bounds *bounds, const struct recipe *recipe)
     mark_bounds(bounds, 0, product(bounds, selection.whole, old->extent));
 }
 
-/* A bound that no marker sets comes from the data, and the upper one is then padded for alignment. */
+/* A bound that no marker sets comes from the data, and the upper one is then padded for alignment.
+ * The standard's formula would cut into the padding of a misaligned part. MPICH and Open MPI keep it, and
+ * programs rely on a type's covering the extents of its parts. */
 static void settle_unmarked_bounds(struct bounds *bounds)
 {
     if (!bounds->marked_lower) {
@@ -132,7 +137,7 @@ static void settle_unmarked_bounds(struct bounds *bounds)
             bounds->lower = bounds->size ? smaller(bounds->lower, bounds->upper) : bounds->upper;
     }
     if (!bounds->marked_upper) {
-        bounds->upper = bounds->size ? larger(bounds->true_upper, bounds->lower) : bounds->lower;
+        bounds->upper = bounds->size ? larger(bounds->padded_upper, bounds->lower) : bounds->lower;
         int64_t excess = difference(bounds, bounds->upper, bounds->lower) % bounds->alignment;
         bounds->upper = sum(bounds, bounds->upper, excess ? bounds->alignment - excess : 0);
     }

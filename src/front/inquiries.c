@@ -14,7 +14,8 @@ int api_get_version(int *version, int *subversion)
 
 int api_get_library_version(char *version, int *resultlen)
 {
-    *resultlen = snprintf(version, TN_MAX_LIBRARY_VERSION_STRING, "Tern MPI %s, with %s", TERN_VERSION, ABI_DESCRIPTION);
+    *resultlen = snprintf(version, TN_MAX_LIBRARY_VERSION_STRING, "Tern MPI %s, with %s", TERN_VERSION,
+                          ABI_DESCRIPTION);
     return 0;
 }
 
@@ -35,24 +36,36 @@ static int make_info(const char *const pairs[][2], int count, struct info **info
 
 int api_abi_get_info(struct info **info)
 {
-    static const char *const pairs[][2] = {{"mpi_aint_size", "8"}, {"mpi_count_size", "8"}, {"mpi_offset_size", "8"}};
+    static const char *const pairs[][2] = {
+        {"mpi_aint_size", "8"}, {"mpi_count_size", "8"}, {"mpi_offset_size", "8"}};
     return make_info(pairs, LENGTH_OF(pairs), info);
 }
 
 int api_abi_get_fortran_info(struct info **info)
 {
     static const char *const pairs[][2] = {
-        {"mpi_logical_size", "4"},           {"mpi_integer_size", "4"},
-        {"mpi_real_size", "4"},              {"mpi_double_precision_size", "8"},
-        {"mpi_logical1_supported", "true"},  {"mpi_logical2_supported", "true"},
-        {"mpi_logical4_supported", "true"},  {"mpi_logical8_supported", "true"},
-        {"mpi_logical16_supported", "true"}, {"mpi_integer1_supported", "true"},
-        {"mpi_integer2_supported", "true"},  {"mpi_integer4_supported", "true"},
-        {"mpi_integer8_supported", "true"},  {"mpi_integer16_supported", "true"},
-        {"mpi_real2_supported", "false"},    {"mpi_real4_supported", "true"},
-        {"mpi_real8_supported", "true"},     {"mpi_real16_supported", "true"},
-        {"mpi_complex4_supported", "false"}, {"mpi_complex8_supported", "true"},
-        {"mpi_complex16_supported", "true"}, {"mpi_complex32_supported", "true"},
+        {"mpi_logical_size", "4"},
+        {"mpi_integer_size", "4"},
+        {"mpi_real_size", "4"},
+        {"mpi_double_precision_size", "8"},
+        {"mpi_logical1_supported", "true"},
+        {"mpi_logical2_supported", "true"},
+        {"mpi_logical4_supported", "true"},
+        {"mpi_logical8_supported", "true"},
+        {"mpi_logical16_supported", "true"},
+        {"mpi_integer1_supported", "true"},
+        {"mpi_integer2_supported", "true"},
+        {"mpi_integer4_supported", "true"},
+        {"mpi_integer8_supported", "true"},
+        {"mpi_integer16_supported", "true"},
+        {"mpi_real2_supported", "true"},
+        {"mpi_real4_supported", "true"},
+        {"mpi_real8_supported", "true"},
+        {"mpi_real16_supported", "true"},
+        {"mpi_complex4_supported", "true"},
+        {"mpi_complex8_supported", "true"},
+        {"mpi_complex16_supported", "true"},
+        {"mpi_complex32_supported", "true"},
         {"mpi_double_complex_supported", "true"},
     };
     return make_info(pairs, LENGTH_OF(pairs), info);
@@ -74,7 +87,8 @@ int api_abi_get_fortran_booleans(int logical_size, void *logical_true, void *log
     return 0;
 }
 
-int api_abi_set_fortran_booleans(UNUSED int logical_size, UNUSED void *logical_true, UNUSED void *logical_false)
+int api_abi_set_fortran_booleans(UNUSED int logical_size, UNUSED void *logical_true,
+                                 UNUSED void *logical_false)
 {
     return fail(TN_ERR_ABI, "Fortran's logical values are already set: .TRUE. is 1 and .FALSE. is 0");
 }

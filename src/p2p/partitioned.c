@@ -289,12 +289,14 @@ static bool has_arrived(struct wait *wait)
 {
     const struct arrival_test *test = (struct arrival_test *)wait;
     const struct partitioned *whole = test->whole;
-    if (request_state(whole->request) != REQUEST_RUNNING || bytes_each(whole) == 0)
+    if (request_state(whole->request) != REQUEST_RUNNING)
         return true;
-    if (!whole->described || whole->sender.bytes_each == 0)
+    if (!whole->described)
         return false;
-    int64_t first = test->partition * bytes_each(whole) / whole->sender.bytes_each;
-    int64_t last = ((test->partition + 1) * bytes_each(whole) - 1) / whole->sender.bytes_each;
+    /* Both sides cut the same whole into equal parts, so counts alone relate them, even if it is empty. */
+    int64_t theirs = whole->sender.partitions;
+    int64_t first = test->partition * theirs / whole->partitions;
+    int64_t last = ((test->partition + 1) * theirs - 1) / whole->partitions;
     for (int64_t index = first; index <= last; index++)
         if (index >= whole->sender.partitions || !whole->pieces[index].done)
             return false;

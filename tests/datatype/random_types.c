@@ -24,6 +24,7 @@ struct model {
     struct segment *entries;
     bool marked;
     int64_t lower, upper;
+    int64_t parts_end; /* the highest upper bound of a part with data */
 };
 
 static uint64_t seed = 1;
@@ -56,6 +57,8 @@ static void settle(struct model *model)
     for (int i = 0; i < model->count; i++)
         alignment = larger(alignment, model->entries[i].bytes);
     data_bounds(model, &model->lower, &model->upper);
+    if (!object_is_predefined(&model->type->object) && model->count)
+        model->upper = model->parts_end;
     model->upper = model->lower + round_up(model->upper - model->lower, alignment);
 }
 
@@ -67,6 +70,8 @@ static int64_t extent_of(const struct model *model)
 static void place(struct model *model, const struct model *old, int64_t displacement, int64_t length)
 {
     for (int64_t i = 0; i < length; i++, displacement += extent_of(old)) {
+        if (old->count && (!model->count || displacement + old->upper > model->parts_end))
+            model->parts_end = displacement + old->upper;
         model->entries = realloc(model->entries, (model->count + old->count + 1) * sizeof *model->entries);
         for (int j = 0; j < old->count; j++)
             model->entries[model->count++] =
@@ -95,7 +100,8 @@ static void discard(struct model *model)
 
 static struct model random_named(void)
 {
-    static const int handles[] = {TN_CHAR, TN_SHORT, TN_INT, TN_DOUBLE, TN_LONG_DOUBLE, TN_SHORT_INT, TN_DOUBLE_INT};
+    static const int handles[] = {TN_CHAR,        TN_SHORT,     TN_INT,       TN_DOUBLE,
+                                  TN_LONG_DOUBLE, TN_SHORT_INT, TN_DOUBLE_INT};
     static const struct segment maps[][2] = {{{0, 1}},  {{0, 2}},         {{0, 4}},        {{0, 8}},
                                              {{0, 16}}, {{0, 2}, {4, 4}}, {{0, 8}, {8, 4}}};
     int choice = random_below(&seed, COUNT_OF(handles));
@@ -107,7 +113,8 @@ static struct model random_named(void)
 
 static void make_vector(struct model *model, const struct model *old, int room)
 {
-    int length = between(0, (int)smaller(room, 5)), count = between(0, (int)smaller(room / larger(length, 1), 70));
+    int length = between(0, (int)smaller(room, 5)),
+        count = between(0, (int)smaller(room / larger(length, 1), 70));
     int64_t stride = between(0, 7) ? length + between(0, 3) : between(-6, 6);
     if (between(0, 1)) {
         CHECK(!api_type_vector(count, length, stride, old->type, &model->type, false));
@@ -124,7 +131,8 @@ static void make_vector(struct model *model, const struct model *old, int room)
 static void make_indexed(struct model *model, const struct model *old, int room)
 {
     int64_t lengths[MOST_BLOCKS], displacements[MOST_BLOCKS], gaps[MOST_BLOCKS], next = between(-4, 4);
-    int count = between(0, (int)smaller(room / 3, MOST_BLOCKS)), period = between(0, 1) ? between(1, 4) : count;
+    int count = between(0, (int)smaller(room / 3, MOST_BLOCKS)),
+        period = between(0, 1) ? between(1, 4) : count;
     bool uniform = between(0, 1);
     for (int i = 0; i < count; i++) {
         lengths[i] = uniform && i ? lengths[0] : i >= period ? lengths[i - period] : between(0, 3);
@@ -134,7 +142,8 @@ static void make_indexed(struct model *model, const struct model *old, int room)
         place(model, old, displacements[i] * extent_of(old), lengths[i]);
     }
     if (uniform && count)
-        CHECK(!api_type_create_indexed_block(count, lengths[0], wide(displacements), old->type, &model->type, true));
+        CHECK(!api_type_create_indexed_block(count, lengths[0], wide(displacements), old->type, &model->type,
+                                             true));
     else
         CHECK(!api_type_indexed(count, wide(lengths), wide(displacements), old->type, &model->type, true));
 }
@@ -142,7 +151,8 @@ static void make_indexed(struct model *model, const struct model *old, int room)
 static void make_array(struct model *model, const struct model *old, int room)
 {
     int64_t sizes[2], subsizes[2], starts[2];
-    int distributions[2], blocks[2], processes[2], coordinates[2], order = between(0, 1) ? TN_ORDER_C : TN_ORDER_FORTRAN;
+    int distributions[2], blocks[2], processes[2], coordinates[2],
+        order = between(0, 1) ? TN_ORDER_C : TN_ORDER_FORTRAN;
     bool distributed = between(0, 1), chosen[2][16];
     for (int d = 0; d < 2; d++) {
         sizes[d] = between(1, (int)smaller(d ? room / sizes[0] : room, 16));
@@ -164,9 +174,9 @@ static void make_array(struct model *model, const struct model *old, int room)
             place(model, old, i * extent_of(old), 1);
     mark(model, 0, sizes[0] * sizes[1] * extent_of(old));
     if (distributed)
-        CHECK(!api_type_create_darray(processes[0] * processes[1], coordinates[0] * processes[1] + coordinates[1], 2,
-                                      wide(sizes), distributions, blocks, processes, order, old->type,
-                                      &model->type, true));
+        CHECK(!api_type_create_darray(
+            processes[0] * processes[1], coordinates[0] * processes[1] + coordinates[1], 2, wide(sizes),
+            distributions, blocks, processes, order, old->type, &model->type, true));
     else
         CHECK(!api_type_create_subarray(2, wide(sizes), wide(subsizes), wide(starts), order, old->type,
                                         &model->type, true));
@@ -334,7 +344,9 @@ int main(void)
 {
     CHECK(!settings_load(false));
     size_t page = sysconf(_SC_PAGESIZE);
-    arena = (unsigned char *)mmap(NULL, ARENA_BYTES + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + page;
+    arena =
+        (unsigned char *)mmap(NULL, ARENA_BYTES + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) +
+        page;
     CHECK(mprotect(arena, ARENA_BYTES, PROT_READ | PROT_WRITE) == 0);
     for (int round = 0; round < ROUNDS; round++) {
         struct model model = random_model(round % 5);

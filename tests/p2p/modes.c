@@ -101,6 +101,9 @@ static void partitions_differ_on_each_side(int bytes)
     for (int round = 0; round < 2; round++) {
         memset(in, 0, total);
         MPI_Startall(2, requests);
+        int early;
+        MPI_Parrived(requests[0], 2, &early);
+        CHECK(!early || previous != rank);
         MPI_Pready_list(2, (int[]){1, 0}, requests[1]);
         for (int arrived = 0; !arrived;)
             MPI_Parrived(requests[0], 0, &arrived);
