@@ -3,7 +3,7 @@ project(Tern VERSION 0.1.0 DESCRIPTION "An implementation of MPI 5.0 for Linux" 
 
 include(cmake/options.cmake)
 include(cmake/library.cmake)
-include(cmake/fronts.cmake OPTIONAL)
+include(cmake/fronts.cmake)
 
 file(GLOB commands CONFIGURE_DEPENDS cmd/*/CMakeLists.txt bench/CMakeLists.txt examples/CMakeLists.txt)
 foreach(command ${commands})

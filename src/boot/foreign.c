@@ -1,6 +1,8 @@
 /* A rank that another launcher started: Slurm, Hydra, Flux or Open MPI's. */
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/settings.h"
+#include "base/tuning.h"
 #include "boot/method.h"
 #include "boot/protocol.h"
 #include "boot/store.h"
@@ -54,7 +56,16 @@ static void leave(void)
     pthread_mutex_unlock(&store_lock);
 }
 
-/* Rank 0 draws it for all. */
+/* A rank that used MPI_T first has read its own file by now. An invalid setting is `boot_start`'s to report.
+ */
+static void follow_tuning(const char *tuning)
+{
+    setenv(TUNING_VARIABLE, tuning, true);
+    if (settings_load(false) == 0)
+        tuning_adopt(tuning);
+}
+
+/* Rank 0 draws it for all, and adds its tuning. */
 static int share_identity(void)
 {
     struct frame identity = FRAME(0);
@@ -62,6 +73,7 @@ static int share_identity(void)
     if (!error && job.rank == 0) {
         frame_put_bytes(&identity, &job.id, sizeof job.id);
         frame_put_bytes(&identity, job.secret, sizeof job.secret);
+        frame_put_text(&identity, settings_load(true) == 0 ? tuning_current() : "");
         error = store->put(IDENTITY_KEY, identity.bytes.data, (int)identity.bytes.length);
     }
     identity.bytes.length = 0;
@@ -71,8 +83,11 @@ static int share_identity(void)
         error = store->get(0, IDENTITY_KEY, &identity.bytes);
     frame_get_exactly(&identity, &job.id, sizeof job.id);
     frame_get_exactly(&identity, job.secret, sizeof job.secret);
+    const char *tuning = frame_get_text(&identity);
     if (!error && identity.damaged)
         error = fail(TN_ERR_OTHER, "the launcher returned a damaged record of the job");
+    if (!error)
+        follow_tuning(tuning);
     frame_free(&identity);
     return error;
 }

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from jobs import require
 
 # Prints whether a send of 100,000 bytes returns before its receive, which only a raised eager limit allows.
 PROBE = """
@@ -19,7 +20,7 @@ int main(void)
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     MPI_Recv(in, sizeof in, MPI_CHAR, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    puts(done ? "eager" : "waits");
+    fputs(done ? "eager\\n" : "waits\\n", stdout);
     return MPI_Finalize();
 }
 """
@@ -83,11 +84,13 @@ def test_the_file_is_between_the_defaults_and_the_environment(tern, home, tuning
     assert eager_limit(tern, {**home, "TERN_TUNING": "off"}) == ("64K", "default", "")
 
 
-def test_ranks_agree_even_if_some_cannot_see_the_file(mpiexec, compile_c, home, tuning_file):
+@pytest.mark.parametrize("launcher", ["bin/mpiexec", "/usr/bin/mpiexec.mpich"])
+def test_ranks_agree_even_if_some_cannot_see_the_file(prefix, run, compile_c, home, tuning_file, launcher):
+    require((prefix / launcher).exists(), f"this needs {launcher}")
     probe = compile_c(PROBE)
-    job = ["-n", 1, probe, ":", "-n", 2, "-env", "XDG_CONFIG_HOME", "/nowhere", probe]
-    assert mpiexec(*job, env=home, check=True).stdout == "eager\n" * 3
-    assert mpiexec(*job, env={**home, "TERN_TUNING": "off"}, check=True).stdout == "waits\n" * 3
+    job = [prefix / launcher, "-n", 1, probe, ":", "-n", 2, "-env", "XDG_CONFIG_HOME", "/nowhere", probe]
+    assert run(*job, env=home, check=True).stdout == "eager\n" * 3
+    assert run(*job, env={**home, "TERN_TUNING": "off"}, check=True).stdout == "waits\n" * 3
 
 
 def test_line_ends_do_not_matter(tern, home, tuning_file):
