@@ -25,6 +25,8 @@ endif()
 if(TERN_SANITIZE)
   add_compile_options(-fsanitize=${TERN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TERN_SANITIZE})
+  # ThreadSanitizer ignores fences. Those here order memory between processes, which it cannot see anyway.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-tsan>)
 endif()
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
