@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "core/helper.h"
 #include "core/protocol.h"
+#include "core/spin.h"
 
 enum {
     NETWORK_LIMIT = 2,
@@ -18,6 +19,7 @@ static int descriptors[NETWORK_LIMIT];
 static const struct network *within_job, *between_jobs;
 static bool poll_is_due, polling;
 static atomic_flag watched = ATOMIC_FLAG_INIT;
+static atomic_bool has_deaf_sleeper;
 
 static void deliver(int process, const struct packet *packet, const void *payload)
 {
@@ -90,6 +92,8 @@ int network_open(void)
     int error = network_open_for_job(process_network_user(), &within_job);
     if (!error)
         add_network(within_job);
+    if (!error && network_hosts_crowd_machine())
+        spin_never_yield();
     lane_unlock(lanes);
     return error;
 }
@@ -160,8 +164,12 @@ int64_t network_prepare_sleep(void)
 
 bool network_watch(struct bell_sleep *sleep)
 {
-    if (!network_is_open() || atomic_flag_test_and_set(&watched))
+    if (!network_is_open())
         return false;
+    if (atomic_flag_test_and_set(&watched)) {
+        has_deaf_sleeper = true;
+        return false;
+    }
     network_list_descriptors(sleep);
     return true;
 }
@@ -170,5 +178,6 @@ void network_unwatch(void)
 {
     atomic_flag_clear(&watched);
     /* Another sleeper may have to take over. */
-    bell_ring(segment.own);
+    if (atomic_exchange(&has_deaf_sleeper, false))
+        bell_ring(segment.own);
 }

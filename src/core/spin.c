@@ -35,6 +35,7 @@ enum {
 
 int spins_before_polling;
 static int64_t first_nudge, hogging_yield;
+static bool yields_are_useless;
 
 static THREAD_LOCAL struct {
     bool core_is_shared;
@@ -50,6 +51,12 @@ void spin_configure(void)
     int64_t turns = job.oversubscribed ? job.local_count * 100 * MICROSECOND : 0;
     first_nudge = 6 * MICROSECOND + turns;
     hogging_yield = MILLISECOND + turns;
+}
+
+void spin_never_yield(void)
+{
+    yields_are_useless = true;
+    spins_before_polling = 0;
 }
 
 static bool attend(struct lane *lane)
@@ -159,7 +166,8 @@ enum rest spin_rest(struct idleness *idleness, struct lane *lane)
     if (spins_before_polling && idle < (self.core_is_shared ? SPIN_IN_COMPANY : SPIN_ALONE))
         return REST_TAKEN;
     if (settings.wait == WAIT_SLEEP ||
-        (settings.wait == WAIT_AUTO && (idle > STAY_AWAKE || now < self.sleep_instead_until)))
+        (settings.wait == WAIT_AUTO &&
+         (yields_are_useless || idle > STAY_AWAKE || now < self.sleep_instead_until)))
         return REST_NEEDS_SLEEP;
     yield(now);
     return REST_TAKEN;

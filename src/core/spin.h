@@ -8,6 +8,10 @@ extern int spins_before_polling;
 
 void spin_configure(void);
 
+/* For hosts that are containers on too few cores. A yield does not reach another scheduling group, so waits
+ * sleep at once. */
+void spin_never_yield(void);
+
 /* One stretch of polls that found nothing. Start it zeroed. */
 struct idleness {
     uint32_t polls;

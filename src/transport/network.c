@@ -7,6 +7,7 @@
 #include "transport/tcp/tcp.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum {
     ALLOW_SHM = 1,
@@ -59,6 +60,26 @@ int network_open_for_job(const struct network_user *user, const struct network *
                     settings.transports, job.host_count);
     *network = &tcp_network;
     return tcp_open_for_job(user, allowed & ALLOW_SHM);
+}
+
+/* Such hosts hold neighbouring ranks, so a few cards tell. */
+bool network_hosts_crowd_machine(void)
+{
+    long processors = sysconf(_SC_NPROCESSORS_ONLN), sharers = job.local_count;
+    struct card mine, other;
+    if (job.host_count == 1 || !tcp_card_of(job.rank, &mine))
+        return false;
+    for (int step = -1; step <= 1; step += 2) {
+        for (int rank = job.rank + step; rank >= 0 && rank < job.size; rank += step) {
+            if (boot_host_of(rank) == boot_host_of(job.rank))
+                continue;
+            if (!tcp_card_of(rank, &other) || other.machine != mine.machine || other.stack == mine.stack)
+                break;
+            if (++sharers > processors)
+                return true;
+        }
+    }
+    return false;
 }
 
 void network_set_finished(bool finished)

@@ -58,6 +58,9 @@ int network_read_setting(bool *allows_shared_memory);
  * Collective over the job. Returns an error class through `fail`. */
 int network_open_for_job(const struct network_user *user, const struct network **network);
 
+/* After that: whether this host and others are containers on one machine, with more ranks than processors. */
+bool network_hosts_crowd_machine(void);
+
 /* MPI is no longer in use here, and all is drained: from now on a peer that leaves is not a loss.
  * With `finished` false, a session has started it again. */
 void network_set_finished(bool finished);

@@ -13,7 +13,7 @@ enum {
     PREFIX_LENGTH = sizeof PREFIX - 1,
     BYTE_LIMIT = (PORT_NAME_BYTES - 1 - PREFIX_LENGTH) / 2,
     CHECKSUM_BYTES = 4,
-    FIXED_BYTES = offsetof(struct port_address, card.spare),
+    FIXED_BYTES = offsetof(struct port_address, card.machine),
     ADDRESS_HEADER_BYTES = offsetof(struct address, bytes)
 };
 
@@ -60,7 +60,9 @@ static size_t decode(const char *name, uint8_t bytes[BYTE_LIMIT])
     if (strncasecmp(next, PREFIX, PREFIX_LENGTH) != 0)
         return 0;
     size_t count = 0;
-    for (next += PREFIX_LENGTH; count < BYTE_LIMIT && isxdigit((unsigned char)next[0]) && isxdigit((unsigned char)next[1]); next += 2)
+    for (next += PREFIX_LENGTH;
+         count < BYTE_LIMIT && isxdigit((unsigned char)next[0]) && isxdigit((unsigned char)next[1]);
+         next += 2)
         bytes[count++] = (uint8_t)(digit_value(next[0]) << 4 | digit_value(next[1]));
     return *skip_space(next) ? 0 : count;
 }
@@ -69,7 +71,8 @@ static bool read_addresses(const uint8_t *next, const uint8_t *end, struct card 
 {
     while (next < end) {
         size_t length = ADDRESS_HEADER_BYTES + next[0];
-        if (card->address_count == CARD_ADDRESS_LIMIT || length > sizeof(struct address) || length > (size_t)(end - next))
+        if (card->address_count == CARD_ADDRESS_LIMIT || length > sizeof(struct address) ||
+            length > (size_t)(end - next))
             return false;
         memcpy(&card->addresses[card->address_count++], next, length);
         next += length;

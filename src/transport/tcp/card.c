@@ -136,8 +136,8 @@ static void add_automatically(struct card *card, const struct ifaddrs *interface
                 add_address(card, &address);
 }
 
-/* Machines cloned from one snapshot share a boot id and namespace numbers, so the addresses count too. */
-static uint64_t identify_stack(const struct ifaddrs *interfaces)
+/* Machines cloned from one snapshot share a boot id and namespace numbers, so an address counts too. */
+static struct card identify(const struct ifaddrs *interfaces)
 {
     char boot_id[40] = "";
     int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
@@ -148,13 +148,16 @@ static uint64_t identify_stack(const struct ifaddrs *interfaces)
     }
     struct stat namespace = {0};
     stat("/proc/self/ns/net", &namespace);
-    struct digest identity = siphash((struct digest){{namespace.st_ino}}, boot_id, sizeof boot_id);
+    struct digest machine = siphash((struct digest){{0}}, boot_id, sizeof boot_id);
+    struct digest stack = siphash(machine, &namespace.st_ino, sizeof namespace.st_ino);
     struct address address;
     for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
-        if (usable_address(each, &address) && !(each->ifa_flags & IFF_LOOPBACK))
-            return siphash(identity, &address, sizeof address).words[0];
+        if (usable_address(each, &address) && !(each->ifa_flags & IFF_LOOPBACK)) {
+            stack = siphash(stack, &address, sizeof address);
+            break;
+        }
     }
-    return identity.words[0];
+    return (struct card){.stack = stack.words[0], .machine = (uint16_t)machine.words[0]};
 }
 
 int card_describe_host(struct card *card)
@@ -162,7 +165,7 @@ int card_describe_host(struct card *card)
     struct ifaddrs *interfaces;
     if (getifaddrs(&interfaces))
         return fail(TN_ERR_OTHER, "cannot list this host's network interfaces: %s", strerror(errno));
-    *card = (struct card){.stack = identify_stack(interfaces)};
+    *card = identify(interfaces);
     int error = 0;
     if (strcasecmp(settings.interfaces, "auto") == 0)
         add_automatically(card, interfaces);

@@ -19,9 +19,9 @@ struct address {
 
 /* It travels as it is, so it has no padding. */
 struct card {
-    uint64_t stack; /* equal for processes that share a loopback interface and abstract Unix sockets */
-    uint16_t port;  /* 0 if the process has no TCP socket */
-    uint16_t spare;
+    uint64_t stack;   /* equal for processes that share a loopback interface and abstract Unix sockets */
+    uint16_t port;    /* 0 if the process has no TCP socket */
+    uint16_t machine; /* a short hash of the running kernel's identity */
     uint32_t address_count;
     struct address addresses[CARD_ADDRESS_LIMIT];
 };

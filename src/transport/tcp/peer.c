@@ -93,13 +93,19 @@ struct peer *peer_of_name(struct wire_name name)
     return peer;
 }
 
+bool tcp_card_of(int rank, struct card *card)
+{
+    char bytes[BOOT_CARD_BYTES] = {0};
+    int length = boot_card_of(rank, bytes);
+    memcpy(card, bytes, sizeof *card);
+    return length > 0 && card_is_valid(card);
+}
+
 int peer_endpoints(const struct peer *peer, struct endpoint endpoints[CARD_ADDRESS_LIMIT])
 {
     if (peer->process < job.size) {
-        _Alignas(struct card) char bytes[BOOT_CARD_BYTES] = {0};
-        const struct card *card = (const struct card *)bytes;
-        bool is_known = boot_card_of(peer->process, bytes) > 0 && card_is_valid(card);
-        return is_known ? card_endpoints(&tcp.card, card, endpoints) : 0;
+        struct card card;
+        return tcp_card_of(peer->process, &card) ? card_endpoints(&tcp.card, &card, endpoints) : 0;
     }
     if (!peer->card)
         return 0;

@@ -12,6 +12,9 @@ extern const struct network tcp_network;
 /* Listens, exchanges cards and starts the background connections. Collective over the job. */
 int tcp_open_for_job(const struct network_user *user, bool with_shared_memory);
 
+/* After that: false if the rank gave no valid card. */
+bool tcp_card_of(int rank, struct card *card);
+
 void tcp_set_finished(bool finished);
 
 /* All that another job needs to reach a process and to recognise it. None of it is secret. */
