@@ -59,7 +59,7 @@ static bool visit_ranks(int number, bool (*visit)(struct rank *rank, int argumen
 static bool signal_rank(struct rank *rank, int signal)
 {
     if (rank == served_rank)
-        return rank->client && getppid() == served_process && kill(served_process, signal) == 0;
+        return !rank->reported && getppid() == served_process && kill(served_process, signal) == 0;
     return rank->process.id && (kill(-rank->process.id, signal) == 0 || kill(rank->process.id, signal) == 0);
 }
 
@@ -128,6 +128,7 @@ static void add_job(struct local_job *local)
                                     .number = number,
                                     .process = {.exited = rank_exited},
                                     .lifeline = -1,
+                                    .first_processor = -1,
                                     .unseen_timer = {.expired = report_unseen}};
     }
     list_init(&local->rounds);

@@ -6,48 +6,50 @@
 #include "mpiexec/plan.h"
 #include "mpiexec/tree.h"
 
+#include <search.h>
 #include <string.h>
 #include <unistd.h>
 
 static int compare_names(const void *a, const void *b)
 {
-    return strcasecmp(((const struct host *)a)->name, ((const struct host *)b)->name);
+    return strcasecmp(a, b);
 }
 
-/* Naming a host twice gives it two slots, so that too is a count. */
-static bool has_counts(const struct hosts *hosts)
+static void keep_name(UNUSED void *name)
 {
-    struct host *sorted = copy_of(hosts->items, hosts->count * (int64_t)sizeof *sorted);
-    qsort(sorted, hosts->count, sizeof *sorted, compare_names);
-    bool found = false;
-    for (int i = 0; i < hosts->count; i++)
-        found |= sorted[i].slots > 0 || (i > 0 && compare_names(&sorted[i - 1], &sorted[i]) == 0);
-    free(sorted);
-    return found;
 }
 
-static bool is_repeat(const struct hosts *hosts, int index)
+/* For each entry, whether an earlier one has its name. Free the result. */
+static bool *find_repeats(const struct hosts *hosts)
 {
-    for (int earlier = index - 1; earlier >= 0; earlier--) {
-        if (compare_names(&hosts->items[earlier], &hosts->items[index]) == 0)
-            return true;
+    bool *repeats = NEW_ARRAY(bool, hosts->count);
+    void *seen = NULL;
+    for (int i = 0; i < hosts->count; i++) {
+        char **first = tsearch(hosts->items[i].name, &seen, compare_names);
+        repeats[i] = first && *first != hosts->items[i].name;
     }
-    return false;
+    tdestroy(seen, keep_name);
+    return repeats;
 }
 
 /* The slots of each entry, when `count` ranks are wanted (0 if that is open). Free the result. */
 static int *slots_of(const struct hosts *hosts, const struct request *request, int count)
 {
     int *slots = NEW_ARRAY(int, hosts->count);
-    bool spread = count > 0 && !has_counts(hosts);
+    bool *repeats = find_repeats(hosts);
+    /* Naming a host twice gives it two slots, so that too is a count. */
+    bool spread = count > 0;
+    for (int i = 0; i < hosts->count; i++)
+        spread &= hosts->items[i].slots == 0 && !repeats[i];
     for (int i = 0; i < hosts->count; i++) {
         if (request->ranks_per_host)
-            slots[i] = is_repeat(hosts, i) ? 0 : request->ranks_per_host;
+            slots[i] = repeats[i] ? 0 : request->ranks_per_host;
         else if (spread)
             slots[i] = count / hosts->count + (i < count % hosts->count);
         else
             slots[i] = (int)larger(hosts->items[i].slots, 1);
     }
+    free(repeats);
     return slots;
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "mpiexec/topology.h"
 
 #include <limits.h>
 #include <string.h>
@@ -166,6 +167,23 @@ static int set_binding(struct parser *parser)
     return 0;
 }
 
+/* Other hosts are taken to have as many of the unit as this one. */
+static int take_ranks_per_unit(struct parser *parser, const char *count, const char *unit)
+{
+    struct request *request = &parser->options->request;
+    enum binding binding = unit ? binding_named(unit, strlen(unit)) : BIND_NONE;
+    if (binding < BIND_THREAD || (binding == BINDING_KINDS && strcasecmp(unit, "node") != 0))
+        return fail(TN_ERR_ARG, "%s takes ppr:COUNT:UNIT, with node, package, numa or core", parser->flag);
+    int error = take_count(parser, count, &request->ranks_per_host);
+    if (error || binding == BINDING_KINDS)
+        return error;
+    struct processors allowed = processors_allowed();
+    struct groups units = topology_groups(&allowed, binding);
+    request->ranks_per_host = (int)smaller((int64_t)request->ranks_per_host * units.count, RANK_LIMIT);
+    groups_free(&units);
+    return 0;
+}
+
 static int take_mapping_word(struct parser *parser, const char *word, char **rest)
 {
     struct request *request = &parser->options->request;
@@ -175,16 +193,11 @@ static int take_mapping_word(struct parser *parser, const char *word, char **res
         return take_count(parser, word + 3, &request->placement.cores_per_rank);
     } else if (strcasecmp(word, "ppr") == 0) {
         const char *count = strsep(rest, ":");
-        const char *unit = strsep(rest, ":");
-        if (!unit || strcasecmp(unit, "node") != 0)
-            return fail(TN_ERR_ARG,
-                        "%s takes ppr only as ppr:COUNT:node; ranks then spread over a host's packages",
-                        parser->flag);
-        return take_count(parser, count, &request->ranks_per_host);
+        return take_ranks_per_unit(parser, count, strsep(rest, ":"));
     } else if (*word && binding_named(word, strlen(word)) == BINDING_KINDS && strcasecmp(word, "slot") != 0 &&
                strcasecmp(word, "span") != 0 && !strcasestr(word, "oversubscribe")) {
         return fail(TN_ERR_ARG,
-                    "%s takes slot, node, core, numa, package, ppr:COUNT:node and PE=COUNT, not \"%s\"",
+                    "%s takes slot, node, core, numa, package, ppr:COUNT:UNIT and PE=COUNT, not \"%s\"",
                     parser->flag, word);
     }
     return 0;
@@ -229,6 +242,11 @@ static int label_with_rank(struct parser *parser)
 static int set_ssh(struct parser *parser)
 {
     return setenv("TERN_SSH", parser->values[0], true);
+}
+
+static int set_interfaces(struct parser *parser)
+{
+    return setenv("TERN_INTERFACES", parser->values[0], true);
 }
 
 static int turn_on_profile(UNUSED struct parser *parser)
@@ -286,6 +304,8 @@ static const struct flag flags[] = {
     {"--version -V", "", print_version, "Print the version"},
     {"--help -h", "", print_help, "Print this"},
     {"-pernode", "", set_one_per_host, NULL},
+    {"-iface", "NAME", set_interfaces, NULL},
+    {"-display-map -print-rank-map", "", report_bindings, NULL},
     {"-bynode -rr", "", set_by_host, NULL},
     {"-launcher-exec -bootstrap-exec", "PROGRAM", set_ssh, NULL},
     /* These ask for what Tern does anyway, or tune parts that only other MPIs have. */

@@ -12,6 +12,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+enum {
+    FEW_PROCESSORS = 4
+};
+
 static void add_groups(struct processors *mask, const struct groups *groups, int first, int end)
 {
     for (int i = groups->starts[first]; i < groups->starts[end]; i++)
@@ -58,8 +62,8 @@ static void pack(struct processors masks[], int count, const struct groups *grou
 
 static struct groups groups_for_shares(const struct processors *allowed, int count)
 {
-    /* With a rank on every processor, the topology would change little but their order. */
-    if (count >= processors_count(allowed))
+    /* With a rank on each of so few processors, the topology could change only their order. */
+    if (count >= processors_count(allowed) && processors_count(allowed) <= FEW_PROCESSORS)
         return topology_flat(allowed);
     struct groups cores = topology_groups(allowed, BIND_CORE);
     if (count > cores.count) {
@@ -88,6 +92,12 @@ struct processors *placement_make(const struct placement *placement, const struc
         share_out(masks, count, &groups);
     groups_free(&groups);
     return masks;
+}
+
+bool placement_is_loose(const struct placement *placement, const struct processors *allowed, int count)
+{
+    return placement->binding == BIND_SHARE && !placement->cores_per_rank &&
+           count > processors_count(allowed);
 }
 
 void placement_report(int rank, const struct processors *processors)

@@ -8,5 +8,9 @@
 struct processors *placement_make(const struct placement *placement, const struct processors *allowed,
                                   int count);
 
+/* Whether the ranks only start on their shares. When they outnumber the processors, an even start makes
+ * exchanges steadier, but binding would halve the speed of two busy ranks that share a processor. */
+bool placement_is_loose(const struct placement *placement, const struct processors *allowed, int count);
+
 /* Tells the user. */
 void placement_report(int rank, const struct processors *processors);

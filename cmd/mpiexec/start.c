@@ -19,6 +19,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    HOST_RANK_LIMIT = 8192
+};
+
 /* As in a shell. */
 enum {
     STATUS_CANNOT_EXECUTE = 126,
@@ -150,24 +154,39 @@ static int start_rank(struct rank *rank, const struct processors *processors)
     return error;
 }
 
+static int place_and_start(struct local_job *local, int others, int *started)
+{
+    const struct placement *placement = &local->plan.request.placement;
+    struct processors allowed = processors_allowed();
+    local->oversubscribed = local->count + others > processors_usable(&allowed);
+    struct processors *shares = placement_make(placement, &allowed, local->count);
+    bool loose = placement_is_loose(placement, &allowed, local->count);
+    int error = 0;
+    while (!error && *started < local->count) {
+        struct rank *rank = &local->ranks[*started];
+        const struct processors *mask = shares && !loose ? &shares[*started] : NULL;
+        if (loose)
+            rank->first_processor = processors_first(&shares[*started]);
+        if (placement->report)
+            placement_report(rank->number, mask ? mask : &allowed);
+        error = start_rank(rank, mask);
+        *started += !error;
+    }
+    free(shares);
+    return error;
+}
+
 static int start_all(struct local_job *local, int others, struct outcome *outcome, int *started)
 {
+    if (local->count + others > HOST_RANK_LIMIT)
+        return fail(TN_ERR_SPAWN, "%d ranks on %s are more than the %d that one host may have",
+                    local->count + others, own_host, HOST_RANK_LIMIT);
     int error = redirection_check();
     if (error)
         return error;
     if (!service_start() || pipe2(outcome_pipe, O_CLOEXEC) != 0)
         return fail(TN_ERR_SPAWN, "cannot start ranks on %s: %m", own_host);
-    struct processors allowed = processors_allowed();
-    local->oversubscribed = local->count + others > processors_usable(&allowed);
-    struct processors *shares = placement_make(&local->plan.request.placement, &allowed, local->count);
-    while (!error && *started < local->count) {
-        struct rank *rank = &local->ranks[*started];
-        if (local->plan.request.placement.report)
-            placement_report(rank->number, shares ? &shares[*started] : &allowed);
-        error = start_rank(rank, shares ? &shares[*started] : NULL);
-        *started += !error;
-    }
-    free(shares);
+    error = place_and_start(local, others, started);
     /* The pipe closes when the last rank has been executed. */
     close(outcome_pipe[1]);
     if (read(outcome_pipe[0], outcome, sizeof *outcome) != sizeof *outcome)

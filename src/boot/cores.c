@@ -18,6 +18,15 @@ struct processors processors_allowed(void)
     return allowed;
 }
 
+void processors_move_to(int processor)
+{
+    struct processors allowed = processors_allowed();
+    struct processors one = {0};
+    processors_add(&one, processor);
+    if (processors_contain(&allowed, processor) && sched_setaffinity(0, sizeof one, one.sets) == 0)
+        sched_setaffinity(0, sizeof allowed, allowed.sets);
+}
+
 /* A file that cannot be read gives the empty text. */
 static void read_text(const char *folder, const char *name, char *text, size_t size)
 {

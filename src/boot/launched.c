@@ -1,6 +1,7 @@
 /* A rank that Tern's mpiexec started. */
 #include "base/error.h"
 #include "base/memory.h"
+#include "boot/cores.h"
 #include "boot/frame.h"
 #include "boot/local_socket.h"
 #include "boot/method.h"
@@ -65,8 +66,15 @@ static int lost_launcher(void)
     return fail(TN_ERR_OTHER, "cannot talk to the mpiexec that started this process: %m");
 }
 
-static int read_welcome(struct frame *welcome)
+static int read_welcome(struct frame *welcome, const char *socket_name)
 {
+    pid_t started_process = frame_get_int(welcome);
+    if (started_process != getpid())
+        die_with_launcher(socket_name);
+    int first_processor = frame_get_int(welcome);
+    if (first_processor >= 0)
+        processors_move_to(first_processor);
+
     job.size = frame_get_count(welcome);
     job.rank = frame_get_below(welcome, job.size);
     job.application = frame_get_int(welcome);
@@ -136,9 +144,7 @@ int join_launcher(const struct boot_method **method)
         return error;
     }
     bool welcome = frame_type(&reply) == RANK_WELCOME;
-    if (welcome && frame_get_int(&reply) != getpid())
-        die_with_launcher(name);
-    int error = welcome ? read_welcome(&reply) : 0;
+    int error = welcome ? read_welcome(&reply, name) : 0;
     frame_free(&reply);
     if (welcome && !error) {
         launcher_socket = connection;

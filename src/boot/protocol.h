@@ -23,7 +23,7 @@ enum {
 
 enum rank_frame {
     RANK_HELLO = 1, /* version, job number, rank */
-    RANK_WELCOME,   /* reply, with the segment: the process that mpiexec started, then see `read_welcome` */
+    RANK_WELCOME,   /* reply, with the segment: see `read_welcome` */
     RANK_TAKEN,     /* reply: another process is that rank, so this one is its child and a job of its own */
     RANK_ACTIVE,    /* whether MPI is in use */
     RANK_ABORT,     /* status */

@@ -38,6 +38,7 @@ int main(void)
     check_masks(share, MACHINE, 3, (int[]){0x0303, 0x1c1c, 0xe0e0});
     check_masks(share, 0x0c0c, 2, (int[]){0x0404, 0x0808});
     check_masks(share, 0x0303, 3, (int[]){0x0001, 0x0100, 0x0202});
+    check_masks(share, 0x0707, 6, (int[]){0x0001, 0x0100, 0x0002, 0x0200, 0x0004, 0x0400});
     check_masks((struct placement){.binding = BIND_NONE}, MACHINE, 2, NULL);
     check_masks((struct placement){.binding = BIND_PACKAGE}, MACHINE, 4,
                 (int[]){0x0f0f, 0x0f0f, 0xf0f0, 0xf0f0});

@@ -18,7 +18,8 @@ def test_a_program_alone_is_one_rank(run, scenario):
     "flags",
     [
         "-n 3",
-        "-np 3 --oversubscribe --allow-run-as-root --bind-to none --map-by :OVERSUBSCRIBE --mca btl self,vader",
+        "-np 3 --oversubscribe --allow-run-as-root --bind-to none --map-by :OVERSUBSCRIBE",
+        "-c 3 --mca btl self,vader --map-by ppr:3:package",
         "--np=3 -bind-to core -map-by socket -genvall -launcher fork --timeout 50 --",
         "-host localhost:3",
         "-hosts 127.0.0.1 -ppn 3",
@@ -43,6 +44,7 @@ def test_mpirun_is_mpiexec(run, prefix):
         ("-n 0 true", 'not "0"'),
         ("-n 99999999999 true", 'not "99999999999"'),
         ("-n 5000000 true", "from 1 to 4194304 ranks"),
+        ("-n 9000 true", "more than the 8192 that one host may have"),
         ("--tag-outptu true", "unknown flag --tag-outptu; did you mean --tag-output?"),
         ("--bind-to cores true", 'not "cores"'),
         ("--map-by nodes true", 'not "nodes"'),
@@ -124,6 +126,8 @@ def test_ranks_share_out_the_allowed_processors(run, launcher):
     on_two = ["taskset", "-c", f"{first},{second}", launcher]
     assert lines(run(*on_two, "-n", 2, *SHOW_PROCESSORS)) == [f"0 {first}", f"1 {second}"]
     assert lines(run(*on_two, "-n", 1, *SHOW_PROCESSORS))[0].replace("-", ",") == f"0 {first},{second}"
+    crowded = lines(run(*on_two, "-n", 3, *SHOW_PROCESSORS))
+    assert [line.replace("-", ",") for line in crowded] == [f"{rank} {first},{second}" for rank in range(3)]
     report = run("taskset", "-c", second, launcher, "--report-bindings", "true")
     assert report.stderr.endswith(f"runs on processors {second}\n")
 
