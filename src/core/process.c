@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/settings.h"
+#include "core/progress.h"
 #include "transport/shm/bell.h"
 #include "transport/shm/one_copy.h"
 
@@ -85,6 +86,13 @@ int process_local_index(int process)
 void process_wake(int process)
 {
     bell_ring(&segment.ranks[process_local_index(process)]);
+}
+
+bool process_is_polling(int process)
+{
+    struct shm_rank *rank = &segment.ranks[process_local_index(process)];
+    return rank_is_waiting(rank) &&
+           !(atomic_load_explicit(&rank->bell, memory_order_relaxed) & (BELL_ON_FUTEX | BELL_ON_SOCKET));
 }
 
 bool process_is_reachable(int process)

@@ -31,6 +31,13 @@ int window_check_assert(int assertion)
     return 0;
 }
 
+/* Enough before a message that ends an epoch. Only an answer tells that a dynamic window refused something.
+ */
+static enum completion ordered_completion(const struct win *win)
+{
+    return win->flavor == TN_WIN_FLAVOR_DYNAMIC ? COMPLETE_REMOTELY : COMPLETE_IN_ORDER;
+}
+
 struct fence_wait {
     struct wait wait;
     const _Atomic int64_t *arrivals;
@@ -50,12 +57,12 @@ static int meet_at_counter(struct win *win)
     struct control *control = window_target(win, 0)->control;
     if (unlikely(!control))
         return fail(TN_ERR_NO_MEM, "cannot map rank 0's part of the window");
+    window_tick(win);
     int64_t goal = win->arrivals += win->size;
     if (++control->arrivals == goal) {
         for (int rank = 0; rank < win->size; rank++)
             if (rank != win->rank)
                 process_wake(group_process(win->comm->group, rank));
-        window_tick(win);
         return 0;
     }
     struct fence_wait fence = {{.is_over = all_have_arrived, .comm = win->comm}, &control->arrivals, goal};
@@ -70,7 +77,9 @@ int api_win_fence(int assertion, struct win *win)
     int error = window_check_assert(assertion);
     if (error || (error = window_check_no_epoch(win)) || (error = window_check_not_posted(win)))
         return error;
-    error = origin_complete_all(win, COMPLETE_REMOTELY);
+    /* Over a network, the barrier's message follows a pair's operations, and no third rank can overtake them.
+     */
+    error = origin_complete_all(win, win->is_distant_pair ? ordered_completion(win) : COMPLETE_REMOTELY);
     int barrier_error = win->counts_fences ? meet_at_counter(win) : coll_barrier(win->comm, NULL);
     window_set_epoch(win, assertion & TN_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE);
     return barrier_error ? barrier_error : error;
@@ -136,12 +145,10 @@ int api_win_complete(struct win *win)
 {
     if (window_epoch(win) != EPOCH_START)
         return fail(TN_ERR_RMA_SYNC, "no access epoch was opened by MPI_Win_start");
-    /* Only an answer can tell that the target of a dynamic window refused something. */
-    enum completion completion = win->flavor == TN_WIN_FLAVOR_DYNAMIC ? COMPLETE_REMOTELY : COMPLETE_IN_ORDER;
     int result = 0;
     for (int member = 0; member < win->started->size; member++) {
         struct target *target = window_target(win, rank_in_window(win, win->started, member));
-        int error = target->mapped ? 0 : origin_complete(target, completion);
+        int error = target->mapped ? 0 : origin_complete(target, ordered_completion(win));
         result = error ? error : result;
         target_set_open(target, false);
         lane_lock(win->lane);

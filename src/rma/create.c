@@ -158,6 +158,7 @@ static int read_cards(struct win *win)
     const struct card *mine = &win->cards[win->rank];
     bool is_private =
         mine->memory.chunk == PLACE_PRIVATE && (mine->size || win->flavor == TN_WIN_FLAVOR_DYNAMIC);
+    win->is_distant_pair = win->size == 2 && !all_local;
     win->needs_serving = !all_local || is_private;
     win->counts_fences =
         all_local && win->size <= COUNTED_FENCE_RANKS && win->cards[0].control.chunk != PLACE_PRIVATE;
@@ -169,7 +170,7 @@ static int read_cards(struct win *win)
 static int publish(struct win *win, struct comm *comm, int64_t size, int64_t unit, const struct info *info,
                    int error, struct win **result)
 {
-    struct card card = {.size = size, .unit = unit, .handle = win->scope.object.handle};
+    struct card card = {.base = win->base, .size = size, .unit = unit, .handle = win->scope.object.handle};
     card.error = error ? error : create_control(win);
     if (!card.error) {
         card.memory = heap_locate(win->base, size);

@@ -63,12 +63,17 @@ static void ask(struct target *target, struct header *header, const struct view 
     send_header(target, header, data, bytes);
 }
 
+/* Some epochs end with a message that follows their operations, so that nobody waits for an answer. */
+static bool epoch_needs_answers(const struct win *win)
+{
+    return window_is_passive(win) || (window_epoch(win) == EPOCH_FENCE && !win->is_distant_pair);
+}
+
 /* Sends an operation that fetches nothing. */
 static void tell(struct target *target, struct header *header, const struct view *data, int64_t bytes)
 {
     struct outbox *outbox = target->outbox;
-    if (outbox->asked == outbox->answered && !outbox->unconfirmed &&
-        window_epoch(target->win) != EPOCH_START) {
+    if (outbox->asked == outbox->answered && !outbox->unconfirmed && epoch_needs_answers(target->win)) {
         ask(target, header, data, bytes);
     } else {
         outbox->unconfirmed = true;
@@ -276,6 +281,8 @@ OUT_OF_LINE static void start_transfer(struct access *access, const struct view 
 
 int origin_put(struct access *access, const struct view *data)
 {
+    if (one_copy_try(access, data, true))
+        return 0;
     struct target *target = access->target;
     int error = enter(target);
     if (unlikely(error))
@@ -293,6 +300,8 @@ int origin_put(struct access *access, const struct view *data)
 
 int origin_get(struct access *access, const struct view *result)
 {
+    if (one_copy_try(access, result, false))
+        return 0;
     struct target *target = access->target;
     int error = enter(target);
     if (unlikely(error))

@@ -12,6 +12,10 @@ struct access {
     struct request *request; /* may be NULL; whoever takes it over to complete it later sets it to NULL */
 };
 
+/* one_copy.c: does a put or a get without the target if that is possible and pays, and says whether it did.
+ */
+bool one_copy_try(const struct access *access, const struct view *here, bool is_put);
+
 int origin_put(struct access *access, const struct view *data);
 int origin_get(struct access *access, const struct view *result);
 

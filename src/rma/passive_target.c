@@ -123,12 +123,6 @@ int api_win_unlock_all(struct win *win)
     return result;
 }
 
-ALWAYS_INLINE bool is_passive(const struct win *win)
-{
-    enum epoch epoch = window_epoch(win);
-    return epoch == EPOCH_LOCK_ALL || epoch == EPOCH_LOCK;
-}
-
 COLD static int fail_not_passive(void)
 {
     return fail(TN_ERR_RMA_SYNC, "a flush needs an epoch opened by MPI_Win_lock or MPI_Win_lock_all");
@@ -138,7 +132,7 @@ ALWAYS_INLINE int flush(struct win *win, int rank, enum completion completion)
 {
     if (unlikely(!window_has_rank(win, rank)))
         return window_fail_rank(win, rank);
-    if (unlikely(!is_passive(win)))
+    if (unlikely(!window_is_passive(win)))
         return fail_not_passive();
     struct target *target = window_known_target(win, rank);
     if (target && unlikely(!target->mapped)) {
@@ -151,7 +145,7 @@ ALWAYS_INLINE int flush(struct win *win, int rank, enum completion completion)
 
 ALWAYS_INLINE int flush_all(struct win *win, enum completion completion)
 {
-    if (unlikely(!is_passive(win)))
+    if (unlikely(!window_is_passive(win)))
         return fail_not_passive();
     complete_stores(win, completion);
     return win->first_unmapped ? origin_complete_all(win, completion) : 0;

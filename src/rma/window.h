@@ -1,8 +1,9 @@
 /* Windows, and what an origin knows about each target.
  *
  * A target whose memory is mapped here is read and written in place (access.c). Any other is sent messages
- * (origin.c), which it serves when it polls or, if it is computing, on its helper thread (serve.c). Either
- * way all accumulates from one origin to one target take one path, so they keep their order.
+ * (origin.c), which it serves when it polls or, if it is computing, on its helper thread (serve.c). Puts and
+ * gets may also be copied by the kernel (one_copy.c). All accumulates from one origin to one target take one
+ * path, so they keep their order.
  *
  * Whatever changes after creation is changed under the lane's lock. The atomic members are those that the
  * fast paths read without it. */
@@ -21,6 +22,7 @@ struct control {
 
 /* What each rank tells the others when a window is made. */
 struct card {
+    void *base; /* in its owner's address space */
     int64_t size, unit;
     int32_t handle;
     int32_t error; /* so that all ranks fail together */
@@ -46,6 +48,8 @@ struct target {
     struct win *win;
     struct outbox *outbox; /* see origin.c; NULL until the first message */
     struct target *next, *next_unmapped;
+    int burst; /* see one_copy.c */
+    int64_t burst_seen_at;
     bool holds_mapping;
 };
 
@@ -71,6 +75,7 @@ struct win {
     _Atomic(struct target *) first_target, first_unmapped;
     bool needs_serving;         /* some rank reaches this one's memory by messages */
     _Atomic bool flushes_fence; /* a flush cannot leave that to a get; see `fence_stores` */
+    bool is_distant_pair;       /* two ranks that share no memory */
     bool counts_fences;         /* in shared memory; see active_target.c */
     int64_t arrivals;           /* what that count reaches at the last fence that this rank entered */
 
@@ -131,6 +136,12 @@ ALWAYS_INLINE enum epoch window_epoch(const struct win *win)
 ALWAYS_INLINE void window_set_epoch(struct win *win, enum epoch epoch)
 {
     atomic_store_explicit(&win->epoch, epoch, memory_order_relaxed);
+}
+
+ALWAYS_INLINE bool window_is_passive(const struct win *win)
+{
+    enum epoch epoch = window_epoch(win);
+    return epoch == EPOCH_LOCK_ALL || epoch == EPOCH_LOCK;
 }
 
 ALWAYS_INLINE bool target_is_open(const struct win *win, const struct target *target)

@@ -1,6 +1,8 @@
-/* Ranks and threads that contend for the same memory, poll it, or leave it to be served while they compute. */
+/* Ranks and threads that contend for the same memory, poll it, or leave it to be served while they compute.
+ */
 // ranks: 2 5
-// env: ranks=3 TERN_TRANSPORTS=tcp
+// env: ranks=4 TERN_FAKE_HOSTS=1,1
+// env: ranks=2 TERN_ONE_COPY=off
 #include "windows.h"
 
 #include <pthread.h>
@@ -86,7 +88,8 @@ static void atomics_lose_nothing(const struct window *window)
     expect_first(window, 3L * TURNS * THREADS * window->size);
 }
 
-/* Rank 0 polls its own window, and so do all but rank 1, whose request and then exclusive lock must get in. */
+/* Rank 0 polls its own window, and so do all but rank 1, whose request and then exclusive lock must get in.
+ */
 static void pollers_let_others_in(const struct window *window)
 {
     if (window->rank == 1) {

@@ -2,7 +2,9 @@
  * same numbers, so each can follow what the others do to its memory. Each origin has its own part of each
  * window, which makes the outcome certain. */
 // ranks: 1 2 3
-// env: TERN_TRANSPORTS=tcp
+// env: ranks=2 TERN_TRANSPORTS=tcp
+// env: ranks=4 TERN_FAKE_HOSTS=2
+// env: ranks=2 TERN_ONE_COPY=off TERN_HELPER=off
 #include "windows.h"
 
 #include <stdbool.h>
