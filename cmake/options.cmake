@@ -19,6 +19,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_definitions(_GNU_SOURCE TERN_VERSION="${PROJECT_VERSION}")
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow>")
+# Unlike GCC, Clang objects to zeroed fields in a compound literal.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-missing-field-initializers>)
 if(TERN_WERROR OR CMAKE_BUILD_TYPE STREQUAL Develop)
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror>)
 endif()
