@@ -46,7 +46,7 @@ ALWAYS_INLINE int send_window(struct stage *stage, int turn_count, bool same_for
                               int64_t window_bytes)
 {
     const struct data in = stage->goal.in;
-    int turn = stage->cursor, limit = (int)smaller(turn_count, turn + WINDOW_PEERS);
+    int turn = (int)stage->cursor, limit = (int)smaller(turn_count, turn + WINDOW_PEERS);
     for (int64_t sent = 0; turn < limit; turn++) {
         int to = turn_at(stage, turn, turn_count, in_place).to;
         if (to < 0)
@@ -82,11 +82,12 @@ enum step exchange_window(struct stage *stage, bool same_for_all, int64_t window
     int end = send_window(stage, turn_count, same_for_all, in_place, window_bytes);
     if (stage->round == 0 && !comm_is_inter(stage->team->comm))
         stage_copy(stage, data_block(goal->out, rank), same_for_all ? goal->in : data_block(goal->in, rank));
-    for (; stage->cursor < end; stage->cursor++) {
-        int from = turn_at(stage, stage->cursor, turn_count, in_place).from;
+    for (int turn = (int)stage->cursor; turn < end; turn++) {
+        int from = turn_at(stage, turn, turn_count, in_place).from;
         if (from >= 0 && (!goal->in.spread || data_bytes(data_block(goal->out, from)) > 0))
             stage_receive(stage, from, data_block(goal->out, from));
     }
+    stage->cursor = end;
     return step_again_if(end < turn_count);
 }
 

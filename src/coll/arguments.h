@@ -80,7 +80,7 @@ ALWAYS_INLINE int call_take_reduction(struct call *call, const void *in, void *o
 ALWAYS_INLINE struct call call_of(enum collective_kind kind, struct comm *comm, int root,
                                   enum collective_mode mode)
 {
-    return (struct call){{kind, root, 0, data_empty(), data_empty()}, comm, NULL, mode, false};
+    return (struct call){{kind, root, 0, data_empty(), data_empty()}, comm, NULL, mode, false, 0};
 }
 
 ALWAYS_INLINE bool call_is_root(const struct call *call)

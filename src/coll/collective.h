@@ -41,6 +41,7 @@ struct call {
     struct op *op; /* NULL unless it is a reduction */
     enum collective_mode mode;
     bool in_place;
+    uint32_t salt; /* a hash of what else all ranks must agree on */
 };
 
 enum step {
@@ -59,7 +60,7 @@ struct stage {
     int round;
 
     /* The algorithm's own, from one round to the next. */
-    int cursor;
+    int64_t cursor;
     struct data work, spare;
 };
 
@@ -71,6 +72,9 @@ enum {
 struct collective {
     struct call call;
     struct stage *top;
+    step_function *algorithm;
+    struct board *board; /* NULL unless the algorithm needs one */
+    struct link in_queue;
     reduce_kernel *kernel; /* NULL unless the operation is predefined and the type is contiguous */
     enum traffic traffic;
     int tag, local_tag; /* the second is for the private communicator inside an inter-communicator */
@@ -79,8 +83,13 @@ struct collective {
     /* This round's transfers are those before `unused_transfers`. */
     struct transfer *transfers, **unused_transfers;
     int pending;
+    enum {
+        AWAITS_NOTHING,
+        AWAITS_BOARD,
+        AWAITS_NOTES
+    } awaits;
     bool must_combine; /* some of them hold data that is to be reduced when all are over */
-    bool parked;       /* the task waits for `pending` to reach zero */
+    bool parked;       /* the task waits for `collective_resume` */
 
     int error;
     char *complaint;
@@ -95,9 +104,32 @@ struct collective {
 /* driver.c: runs or starts a call. Only a blocking one may have no `request`. */
 int collective_launch(const struct call *call, struct request **request);
 
-/* select.c. It must be prepared before the first choice. */
+static inline void collective_resume(struct collective *collective)
+{
+    if (collective->parked)
+        task_resume(&collective->task);
+    collective->parked = false;
+}
+
+/* How many elements the kernel finds in this many bytes. Their size is a power of two. */
+static inline int64_t collective_element_count(const struct collective *collective, int64_t bytes)
+{
+    return bytes >> __builtin_ctzll(collective->call.goal.in.type->basic->size);
+}
+
+struct algorithm {
+    const char *name;
+    step_function *step;
+    unsigned needs; /* traits without which it would be wrong */
+    unsigned suits; /* traits, and then sizes, for which it is the default */
+    int64_t from_bytes, to_bytes;
+};
+
+/* select.c. It must be prepared before the first choice. `traits` adds to those of the team and the
+ * operation. */
 void algorithm_prepare(void);
-step_function *algorithm_select(const struct team *team, const struct goal *goal, const struct op *op);
+const struct algorithm *algorithm_select(const struct team *team, const struct goal *goal,
+                                         const struct op *op, unsigned traits);
 
 /* transfer.c: whether nothing of this round is pending, and the reductions that had to wait for that. */
 bool transfers_abandon(struct collective *collective);

@@ -1,8 +1,9 @@
 /* Runs a collective's stages: on the caller's stack for a blocking call, and as a task for the others. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "coll/mismatch.h"
+#include "coll/meeting.h"
 #include "core/errhandler.h"
+#include "core/spin.h"
 #include "core/wait.h"
 
 #include <limits.h>
@@ -21,7 +22,7 @@ enum progress {
 /* The state of a collective that outlives its call. It holds the types and the operation. */
 struct background {
     struct collective collective;
-    step_function *plan; /* the algorithm */
+    struct board board; /* of a persistent collective */
 };
 
 /* The last one that ended on each lane, for the next. */
@@ -41,8 +42,8 @@ ALWAYS_INLINE reduce_kernel *kernel_of(const struct call *call)
     return packed ? op_kernel(call->op, type->basic) : NULL;
 }
 
-/* What does not change between the starts of a persistent collective. Returns the algorithm. */
-ALWAYS_INLINE step_function *plan(struct collective *collective, const struct call *call)
+/* What does not change between the starts of a persistent collective. */
+ALWAYS_INLINE void plan(struct collective *collective, const struct call *call)
 {
     struct comm *comm = call->comm;
     collective->call = *call;
@@ -58,21 +59,25 @@ ALWAYS_INLINE step_function *plan(struct collective *collective, const struct ca
     struct collective_state *state = collective_state_of(comm);
     if (call->mode != PERSISTENT)
         state->recent_checks[collective->tag % RECENT_CHECKS] = collective->check;
-    return algorithm_select(&state->everyone, &call->goal, call->op);
+    const struct algorithm *algorithm = algorithm_select(&state->everyone, &call->goal, call->op,
+                                                         OUTERMOST | (collective->kernel ? HAS_KERNEL : 0));
+    collective->algorithm = algorithm->step;
+    collective->board = algorithm->needs & FITS_BOARD ? &state->board : NULL;
 }
 
-ALWAYS_INLINE void begin(struct collective *collective, step_function *step)
+ALWAYS_INLINE void begin(struct collective *collective)
 {
     struct collective_state *state = collective->call.comm->collectives;
     state->running++;
     struct stage *stage = collective->top = collective->stages;
-    stage->step = step;
+    stage->step = collective->board ? board_admit(collective) : collective->algorithm;
     stage->collective = collective;
     stage->team = &state->everyone;
     stage->goal = collective->call.goal;
     stage->round = 0;
     collective->transfers = NULL;
     collective->pending = 0;
+    collective->awaits = AWAITS_NOTHING;
     collective->must_combine = false;
     collective->parked = false;
     collective->error = TN_SUCCESS;
@@ -83,6 +88,8 @@ ALWAYS_INLINE void end(struct collective *collective)
 {
     struct collective_state *state = collective->call.comm->collectives;
     state->running--;
+    if (collective->board)
+        board_leave(collective);
     if (unlikely(collective->error))
         scratch_move_blocks(&collective->scratch, &state->orphans);
 }
@@ -95,17 +102,22 @@ static COLD bool error_ends_job(const struct collective *collective)
            (handler->object.handle == TN_ERRORS_ARE_FATAL || handler->object.handle == TN_ERRORS_ABORT);
 }
 
+ALWAYS_INLINE bool round_is_over(struct collective *collective, int spins)
+{
+    return collective->awaits == AWAITS_NOTHING ? transfers_are_over(collective)
+                                                : board_wait_is_over(collective, spins);
+}
+
 /* Runs rounds until one has to wait. */
-ALWAYS_INLINE enum progress advance(struct collective *collective)
+ALWAYS_INLINE enum progress advance(struct collective *collective, int spins)
 {
     for (;;) {
-        bool must_stop = unlikely(collective->error) && error_ends_job(collective);
-        if (must_stop)
+        if (unlikely(collective->error) && error_ends_job(collective)) {
             collective->give_up_at = 0;
-        if (!transfers_are_over(collective))
+            return round_is_over(collective, 0) ? FINISHED : WAITING;
+        }
+        if (!round_is_over(collective, spins))
             return WAITING;
-        if (must_stop)
-            return FINISHED;
         if (unlikely(collective->must_combine)) {
             if (collective->call.op->user.function)
                 return NEEDS_USER_CODE;
@@ -138,18 +150,18 @@ struct round_wait {
     uint32_t polls;
 };
 
-static bool round_is_over(struct wait *wait)
+static bool wait_is_over(struct wait *wait)
 {
     struct round_wait *round = CONTAINER_OF(wait, struct round_wait, wait);
     if (unlikely(wait->comm->lane->unexpected.length) && ++round->polls % POLLS_PER_STRAY_SEARCH == 0)
         mismatch_look_for_strays(round->collective);
-    return round->collective->error != round->error || transfers_are_over(round->collective);
+    return round_is_over(round->collective, 0) || round->collective->error != round->error;
 }
 
 static OUT_OF_LINE void pause_unlocked(struct collective *collective, enum progress progress)
 {
     struct comm *comm = collective->call.comm;
-    struct round_wait round = {{.is_over = round_is_over, .comm = comm}, collective, collective->error, 0};
+    struct round_wait round = {{.is_over = wait_is_over, .comm = comm}, collective, collective->error, 0};
     int error = TN_SUCCESS;
     lane_unlock(comm->lane);
     if (progress == NEEDS_USER_CODE)
@@ -163,13 +175,20 @@ static OUT_OF_LINE void pause_unlocked(struct collective *collective, enum progr
     }
 }
 
+/* A turn of this spin has a pause in it, so it takes several times as long as one on a ring. */
+ALWAYS_INLINE int spins_allowed(struct lane *lane)
+{
+    return lock_is_mine_alone(&lane->lock) && !lane_has_turns_to_take(lane) ? spins_before_polling / 16 : 0;
+}
+
 static int run_blocking(const struct call *call)
 {
     struct collective collective;
     struct lane *lane = call->comm->lane;
     lane_lock(lane);
-    begin(&collective, plan(&collective, call));
-    for (enum progress progress; (progress = advance(&collective)) != FINISHED;)
+    plan(&collective, call);
+    begin(&collective);
+    for (enum progress progress; (progress = advance(&collective, spins_allowed(lane))) != FINISHED;)
         pause_unlocked(&collective, progress);
     end(&collective);
     int error =
@@ -258,13 +277,16 @@ static enum task_result advance_task(struct task *task)
     struct background *background = CONTAINER_OF(task, struct background, collective.task);
     struct collective *collective = &background->collective;
     collective->parked = false;
-    enum progress progress = advance(collective);
+    uint32_t turn = collective->awaits == AWAITS_NOTES ? collective->board->turn : 0;
+    enum progress progress = advance(collective, 0);
     if (progress == FINISHED) {
         finish(background);
         return TASK_FINISHED;
     }
     if (progress == NEEDS_USER_CODE)
         return TASK_USER_STEP;
+    if (collective->awaits == AWAITS_NOTES)
+        return collective->board->turn == turn ? TASK_POLLING : TASK_MOVED;
     if (collective->error)
         return TASK_POLLING;
     collective->parked = true;
@@ -279,7 +301,7 @@ static void run_user_code(struct task *task)
 static void start(struct background *background)
 {
     struct collective *collective = &background->collective;
-    begin(collective, background->plan);
+    begin(collective);
     collective->task.advance = advance_task;
     collective->task.user_step = run_user_code;
     task_start(collective->call.comm->lane, &collective->task);
@@ -316,6 +338,7 @@ static void destroy_persistent(struct request *request)
 {
     struct background *background = request->owner;
     free(background->collective.complaint);
+    board_close(&background->board);
     retire(background, request->comm->lane);
 }
 
@@ -338,12 +361,16 @@ static void run_in_background(const struct call *call, struct request **request)
     struct background *background = *spare ? *spare : allocate(sizeof *background);
     *spare = NULL;
     struct collective *collective = &background->collective;
-    background->plan = plan(collective, call);
+    plan(collective, call);
     hold_data(&collective->call.goal.in);
     hold_data(&collective->call.goal.out);
     if (call->op)
         op_retain(call->op);
     bool persistent = call->mode == PERSISTENT;
+    if (persistent) {
+        board_init(&background->board);
+        collective->board = collective->board ? &background->board : NULL;
+    }
     collective->request =
         request_create(call->comm, persistent ? &persistent_class : &nonblocking_class, background);
 

@@ -37,7 +37,7 @@ static int root_bits(const struct comm *comm)
 uint32_t check_of_call(const struct call *call)
 {
     const struct goal *goal = &call->goal;
-    uint64_t rest = (uint64_t)goal->bytes * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    uint64_t rest = ((uint64_t)goal->bytes + call->salt) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
     if (kinds[goal->kind].rooted) {
         int root = goal->root < 0 ? call->comm->rank : goal->root;
         rest = rest << root_bits(call->comm) | (uint64_t)root;

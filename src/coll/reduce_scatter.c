@@ -21,7 +21,7 @@ static enum step halve_blocks(struct stage *stage)
     int part_count = run_unwrap(team, (struct run){team->rank, count}, parts);
     for (int i = 0; i < part_count; i++)
         stage_receive_reduce(stage, below, distance == 1 ? stage->goal.out : data_run(stage->work, parts[i]),
-                             data_run(held, parts[i]), MINE_FIRST);
+                             data_run(held, parts[i]), below < team->rank ? THEIRS_FIRST : MINE_FIRST);
     return step_again_if(distance > 1);
 }
 

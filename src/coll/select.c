@@ -11,16 +11,13 @@
 #define KIB INT64_C(1024)
 #define ANY INT64_MAX
 
-struct algorithm {
-    const char *name;
-    step_function *step;
-    unsigned needs; /* traits without which it would be wrong */
-    unsigned suits; /* traits, and then sizes, for which it is the default */
-    int64_t from_bytes, to_bytes;
+enum {
+    BOARD = FITS_BOARD | OUTERMOST
 };
 
 /* clang-format off */
 static const struct algorithm barrier[] = {
+    {"shared",   barrier_shared,          BOARD,       WATCHABLE,         0,          ANY},
     {"hosts",    allreduce_hosts,         CLUSTERED,   0,                 0,          ANY},
     {"doubling", barrier_doubling,        0,           PAIR,              0,          ANY},
     {"root",     allreduce_root,          0,           CROWDED,           0,          ANY},
@@ -28,6 +25,7 @@ static const struct algorithm barrier[] = {
     {0}};
 static const struct algorithm broadcast[] = {
     {"direct",   broadcast_direct,        0,           PAIR,              0,          ANY},
+    {"shared",   broadcast_shared,        BOARD,       0,                 64 * KIB + 1,ANY},
     {"hosts",    broadcast_hosts,         CLUSTERED,   0,                 0,          ANY},
     {"direct",   broadcast_direct,        0,           CROWDED,           0,          16 * KIB},
     {"tree",     broadcast_tree,          0,           CROWDED,           0,          ANY},
@@ -51,6 +49,8 @@ static const struct algorithm scatterv[] = {
     {"direct",   scatter_direct,          0,           0,                 0,          ANY},
     {0}};
 static const struct algorithm allgather[] = {
+    {"shared",   allgather_shared,        BOARD,       WATCHABLE,         0,          ANY},
+    {"shared",   allgather_shared,        BOARD,       0,                 16 * KIB,   ANY},
     {"direct",   allgather_direct,        0,           PAIR,              0,          ANY},
     {"hosts",    allgather_hosts,         CLUSTERED,   0,                 0,          ANY},
     {"root",     allgather_root,          0,           CROWDED | MANY,    0,          32 * KIB},
@@ -59,6 +59,7 @@ static const struct algorithm allgather[] = {
     {"doubling", allgather_doubling,      0,           0,                 0,          ANY},
     {0}};
 static const struct algorithm alltoall[] = {
+    {"shared",   alltoall_shared,         BOARD,       0,                 0,          ANY},
     {"direct",   alltoall_direct,         0,           CROWDED,           0,          ANY},
     {"doubling", alltoall_doubling,       0,           MANY,              0,          256},
     {"ordered",  alltoall_ordered,        0,           NETWORK,           0,          ANY},
@@ -70,6 +71,7 @@ static const struct algorithm alltoallv[] = {
     {0}};
 static const struct algorithm reduce[] = {
     {"direct",   reduce_direct,           COMMUTATIVE, PAIR,              0,          ANY},
+    {"shared",   reduce_shared,           BOARD | HAS_KERNEL,0,                 BOARD_EARNED_BYTES,ANY},
     {"hosts",    reduce_hosts,            CLUSTERED | HOSTS_IN_ORDER, 0,  0,          ANY},
     {"direct",   reduce_direct,           COMMUTATIVE, CROWDED,           0,          4 * KIB},
     {"tree",     reduce_tree,             0,           CROWDED,           0,          ANY},
@@ -77,9 +79,12 @@ static const struct algorithm reduce[] = {
     {"tree",     reduce_tree,             0,           0,                 0,          ANY},
     {0}};
 static const struct algorithm allreduce[] = {
+    {"shared",   allreduce_shared,        BOARD | HAS_KERNEL,WATCHABLE,         0,          ANY},
+    {"shared",   allreduce_shared,        BOARD | HAS_KERNEL,0,                 16 * KIB,   ANY},
     {"doubling", allreduce_doubling,      0,           PAIR,              0,          16 * KIB},
     {"hosts",    allreduce_hosts,         CLUSTERED | HOSTS_IN_ORDER, 0,  0,          ANY},
     {"split",    allreduce_split,         COMMUTATIVE, PAIR,              0,          ANY},
+    {"direct",   allreduce_direct,        COMMUTATIVE, STANDING_IN,       0,          BOARD_EARNED_BYTES},
     {"root",     allreduce_root,          0,           CROWDED,           0,          256 * KIB},
     {"split",    allreduce_split,         COMMUTATIVE, 0,                 16 * KIB,   ANY},
     {"doubling", allreduce_doubling,      0,           0,                 0,          ANY},
@@ -115,22 +120,22 @@ static const struct {
 #undef KIND
 };
 
-static step_function *const across_groups[COLLECTIVE_KIND_COUNT] = {
-    [COLLECTIVE_BARRIER] = allreduce_across,
-    [COLLECTIVE_BROADCAST] = broadcast_across,
-    [COLLECTIVE_GATHER] = gather_direct,
-    [COLLECTIVE_GATHERV] = gather_direct,
-    [COLLECTIVE_SCATTER] = scatter_direct,
-    [COLLECTIVE_SCATTERV] = scatter_direct,
-    [COLLECTIVE_ALLGATHER] = allgather_across,
-    [COLLECTIVE_ALLGATHERV] = allgather_direct,
-    [COLLECTIVE_ALLTOALL] = alltoall_direct,
-    [COLLECTIVE_ALLTOALLV] = alltoall_direct,
-    [COLLECTIVE_ALLTOALLW] = alltoall_direct,
-    [COLLECTIVE_REDUCE] = reduce_across,
-    [COLLECTIVE_ALLREDUCE] = allreduce_across,
-    [COLLECTIVE_REDUCE_SCATTER] = reduce_scatter_across,
-    [COLLECTIVE_REDUCE_SCATTER_BLOCK] = reduce_scatter_across,
+static const struct algorithm across_groups[COLLECTIVE_KIND_COUNT] = {
+    [COLLECTIVE_BARRIER].step = allreduce_across,
+    [COLLECTIVE_BROADCAST].step = broadcast_across,
+    [COLLECTIVE_GATHER].step = gather_direct,
+    [COLLECTIVE_GATHERV].step = gather_direct,
+    [COLLECTIVE_SCATTER].step = scatter_direct,
+    [COLLECTIVE_SCATTERV].step = scatter_direct,
+    [COLLECTIVE_ALLGATHER].step = allgather_across,
+    [COLLECTIVE_ALLGATHERV].step = allgather_direct,
+    [COLLECTIVE_ALLTOALL].step = alltoall_direct,
+    [COLLECTIVE_ALLTOALLV].step = alltoall_direct,
+    [COLLECTIVE_ALLTOALLW].step = alltoall_direct,
+    [COLLECTIVE_REDUCE].step = reduce_across,
+    [COLLECTIVE_ALLREDUCE].step = allreduce_across,
+    [COLLECTIVE_REDUCE_SCATTER].step = reduce_scatter_across,
+    [COLLECTIVE_REDUCE_SCATTER_BLOCK].step = reduce_scatter_across,
 };
 
 /* An item of TERN_ALGORITHMS: [COLLECTIVE=]ALGORITHM[:FROM-TO][@RANKS]. */
@@ -218,19 +223,21 @@ static enum step copy_alone(struct stage *stage)
     return STEP_LAST;
 }
 
-step_function *algorithm_select(const struct team *team, const struct goal *goal, const struct op *op)
+const struct algorithm *algorithm_select(const struct team *team, const struct goal *goal,
+                                         const struct op *op, unsigned traits)
 {
+    static const struct algorithm alone = {.step = copy_alone};
     const struct algorithm *row = kinds[goal->kind].algorithms;
     if (unlikely(comm_is_inter(team->comm)))
-        return across_groups[goal->kind];
+        return &across_groups[goal->kind];
     if (unlikely(team->size == 1) && row != neighbours)
-        return copy_alone;
-    unsigned lacking = ~(team->traits | (!op || op->commutative ? COMMUTATIVE | HOSTS_IN_ORDER : 0));
+        return &alone;
+    unsigned lacking = ~(traits | team->traits | (!op || op->commutative ? COMMUTATIVE | HOSTS_IN_ORDER : 0));
     for (const struct preference *each = preferences[goal->kind]; unlikely(each); each = each->earlier)
         if (!(each->algorithm->needs & lacking) && is_within_limits(each, team, goal->bytes))
-            return each->algorithm->step;
+            return each->algorithm;
     while ((row->needs | row->suits) & lacking || goal->bytes < row->from_bytes ||
            goal->bytes > row->to_bytes)
         row++;
-    return row->step;
+    return row;
 }

@@ -5,13 +5,19 @@
 #include "core/process.h"
 
 enum {
-    MANY_RANKS = 8
+    MANY_RANKS = 8,
+    /* A board's turn has each rank read every other's note. Ranks that share cores gain even from many. */
+    WATCHABLE_RANKS = 16,
+    BOARD_RANKS = 64,
+    CROWDED_BOARD_RANKS = 256
 };
 
 static struct team make_team(struct comm *comm, int size, int rank, const int *members, bool one_host)
 {
     unsigned traits = (size == 2 ? PAIR : 0) | (size >= MANY_RANKS ? MANY : 0);
     traits |= !one_host ? NETWORK : job.oversubscribed ? ONE_HOST | CROWDED : ONE_HOST;
+    if (one_host && size <= (job.oversubscribed ? CROWDED_BOARD_RANKS : BOARD_RANKS))
+        traits |= job.oversubscribed || size <= WATCHABLE_RANKS ? FITS_BOARD | WATCHABLE : FITS_BOARD;
     return (struct team){comm, size, rank, members, traits};
 }
 
@@ -104,6 +110,7 @@ struct collective_state *collective_state_create(struct comm *comm)
     bool known = is_within_job(comm->group) && !comm_is_inter(comm);
     bool one_host = known && is_on_one_host(comm->group);
     *state = (struct collective_state){.everyone = make_team(comm, comm->size, comm->rank, NULL, one_host)};
+    board_init(&state->board);
     if (known && !one_host)
         state->hosts = find_hosts(comm);
     if (state->hosts)
@@ -118,6 +125,7 @@ void coll_forget(struct comm *comm)
     struct collective_state *state = comm->collectives;
     if (!state)
         return;
+    board_close(&state->board);
     scratch_free_blocks(state->orphans);
     free(state->hosts);
     free(state);

@@ -2,6 +2,7 @@
  * leader from each of its hosts. */
 #pragma once
 
+#include "coll/board.h"
 #include "core/comm.h"
 
 /* What the choice of an algorithm may depend on. All members of a team see the same. */
@@ -11,9 +12,16 @@ enum trait {
     ONE_HOST = 1 << 2,
     CROWDED = 1 << 3, /* one host, with more ranks than cores */
     NETWORK = 1 << 4,
-    CLUSTERED = 1 << 5,     /* a network, on which some ranks share a host */
-    COMMUTATIVE = 1 << 6,   /* of the operation */
-    HOSTS_IN_ORDER = 1 << 7 /* reducing host by host gives the right result */
+    CLUSTERED = 1 << 5,  /* a network, on which some ranks share a host */
+    FITS_BOARD = 1 << 6, /* one host, and few enough ranks for each to watch all the others */
+    WATCHABLE = 1 << 7,  /* the same, even when a turn carries almost nothing */
+
+    /* These are of a call. */
+    COMMUTATIVE = 1 << 8,
+    HOSTS_IN_ORDER = 1 << 9, /* reducing host by host gives the right result */
+    HAS_KERNEL = 1 << 10,    /* a predefined operation on contiguous data */
+    OUTERMOST = 1 << 11,     /* not a part of another algorithm */
+    STANDING_IN = 1 << 12    /* for an algorithm whose board is not there */
 };
 
 struct team {
@@ -43,6 +51,7 @@ struct collective_state {
     struct hosts *hosts; /* NULL unless it is clustered */
     int running;         /* collectives that have begun and not ended */
     bool has_failed;
+    struct board board;
     uint32_t recent_checks[RECENT_CHECKS]; /* by sequence number, to explain leftover messages */
     struct scratch_block *orphans;         /* memory that abandoned sends may still read */
 };

@@ -70,10 +70,8 @@ static void on_completion(struct watcher *watcher, UNUSED struct request *reques
     struct transfer *transfer = CONTAINER_OF(watcher, struct transfer, watcher);
     struct collective *collective = transfer->collective;
     settle(transfer);
-    if (collective->parked && (collective->pending == 0 || collective->error)) {
-        collective->parked = false;
-        task_resume(&collective->task);
-    }
+    if (collective->pending == 0 || collective->error)
+        collective_resume(collective);
 }
 
 static struct transfer *new_transfer(struct stage *stage, enum role role, int64_t bytes)
@@ -155,7 +153,7 @@ ALWAYS_INLINE void apply_kernel(const struct collective *collective, void *out, 
     position += type->true_lower;
     mine = address_at(mine, position);
     collective->kernel(address_at(out, position), first == MINE_FIRST ? mine : theirs,
-                       first == MINE_FIRST ? theirs : mine, bytes >> __builtin_ctzll(type->basic->size));
+                       first == MINE_FIRST ? theirs : mine, collective_element_count(collective, bytes));
 }
 
 static void consume_operand(struct consumer *consumer, int64_t position, const void *data, int64_t bytes)

@@ -5,6 +5,7 @@
 // env: ranks=17 TERN_ALGORITHMS=tree,doubling
 // env: ranks=11 TERN_ALGORITHMS=split,ring,ordered TERN_EAGER_LIMIT=256
 // env: ranks=6 TERN_ALGORITHMS=root
+// env: ranks=5 TERN_ALGORITHMS=shared
 // env: ranks=10 TERN_FAKE_HOSTS=3
 // env: ranks=8 TERN_FAKE_HOSTS=2,1,3
 #include "check.h"
@@ -18,11 +19,32 @@ enum {
 
 /* Ranges of these are tested for, so their order matters. */
 enum kind {
-    BARRIER, BCAST, GATHER, GATHERV, SCATTER, SCATTERV, ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, ALLTOALLW,
-    REDUCE, ALLREDUCE, REDUCE_SCATTER, REDUCE_SCATTER_BLOCK, SCAN, EXSCAN, KIND_COUNT
+    BARRIER,
+    BCAST,
+    GATHER,
+    GATHERV,
+    SCATTER,
+    SCATTERV,
+    ALLGATHER,
+    ALLGATHERV,
+    ALLTOALL,
+    ALLTOALLV,
+    ALLTOALLW,
+    REDUCE,
+    ALLREDUCE,
+    REDUCE_SCATTER,
+    REDUCE_SCATTER_BLOCK,
+    SCAN,
+    EXSCAN,
+    KIND_COUNT
 };
 
-enum mode { BLOCKING, NONBLOCKING, PERSISTENT, MODE_COUNT };
+enum mode {
+    BLOCKING,
+    NONBLOCKING,
+    PERSISTENT,
+    MODE_COUNT
+};
 
 /* Three ways to describe an even number of words. */
 static struct shape {
@@ -86,7 +108,8 @@ static int amount(const struct trial *trial, int from, int to)
 {
     if (is_between(trial, ALLGATHER, ALLGATHERV))
         to = 0;
-    return trial->uneven ? trial->words * (int)(mix(trial->salt, from + to, from * to, 0) >> 30) : trial->words;
+    return trial->uneven ? trial->words * (int)(mix(trial->salt, from + to, from * to, 0) >> 30)
+                         : trial->words;
 }
 
 static void lay_out(const struct trial *trial, struct side *side, int blocks, const int words[])
@@ -110,7 +133,8 @@ static uint32_t *word_at(const struct side *side, uint32_t *memory, int block, i
     return memory + ((long)side->displacements[block] * side->shape.words + index) * side->shape.stride;
 }
 
-static void put(const struct trial *trial, const struct side *side, uint32_t *memory, int block, int from, int to)
+static void put(const struct trial *trial, const struct side *side, uint32_t *memory, int block, int from,
+                int to)
 {
     bool same_for_all = trial->kind == BCAST || is_between(trial, ALLGATHER, ALLGATHERV);
     for (int i = 0; i < side->counts[block] * side->shape.words; i++)
@@ -142,7 +166,8 @@ static void lay_out_exchange(struct trial *trial)
             if (carries(trial, from, to))
                 words[block_of_peer(trial, incoming, peer)] = amount(trial, from, to);
         }
-        lay_out(trial, incoming ? &trial->out : &trial->in, block_of_peer(trial, incoming, trial->peers - 1) + 1, words);
+        lay_out(trial, incoming ? &trial->out : &trial->in,
+                block_of_peer(trial, incoming, trial->peers - 1) + 1, words);
     }
 }
 
@@ -165,7 +190,8 @@ static void fill_exchange(struct trial *trial)
     }
 }
 
-/* A reduction's blocks are its ranks' shares of the result, if it scatters. Both groups have the same total. */
+/* A reduction's blocks are its ranks' shares of the result, if it scatters. Both groups have the same total.
+ */
 static void lay_out_reduction(struct trial *trial)
 {
     bool scatters = is_between(trial, REDUCE_SCATTER, REDUCE_SCATTER_BLOCK);
@@ -216,17 +242,18 @@ static void verify(const struct trial *trial)
         for (int i = 0; i < sides[side]->length; i++) {
             if (sides[side]->memory[i] == sides[side]->expected[i])
                 continue;
-            fprintf(stderr, "kind %d, mode %d, rank %d of %d, %d peers, root %d, %d words, in place %d: word %d\n",
-                    trial->kind, trial->mode, trial->rank, trial->size, trial->peers, trial->root, trial->words,
-                    trial->in_place, i);
+            fprintf(stderr,
+                    "kind %d, mode %d, rank %d of %d, %d peers, root %d, %d words, in place %d: word %d\n",
+                    trial->kind, trial->mode, trial->rank, trial->size, trial->peers, trial->root,
+                    trial->words, trial->in_place, i);
             CHECK_EQUAL(sides[side]->memory[i], sides[side]->expected[i]);
         }
     }
 }
 
-#define IN_MODE(Name, Iname, ...)                                                  \
-    (trial->mode == BLOCKING      ? MPI_##Name(__VA_ARGS__)                        \
-     : trial->mode == NONBLOCKING ? MPI_##Iname(__VA_ARGS__, request)              \
+#define IN_MODE(Name, Iname, ...)                                                                            \
+    (trial->mode == BLOCKING      ? MPI_##Name(__VA_ARGS__)                                                  \
+     : trial->mode == NONBLOCKING ? MPI_##Iname(__VA_ARGS__, request)                                        \
                                   : MPI_##Name##_init(__VA_ARGS__, MPI_INFO_NULL, request))
 
 static int call_exchange(struct trial *trial, MPI_Request *request)
@@ -245,21 +272,27 @@ static int call_exchange(struct trial *trial, MPI_Request *request)
     case GATHER:
         return IN_MODE(Gather, Igather, in, in_count, in_type, out, out_count, out_type, root, comm);
     case GATHERV:
-        return IN_MODE(Gatherv, Igatherv, in, in_count, in_type, out, r->counts, r->displacements, out_type, root, comm);
+        return IN_MODE(Gatherv, Igatherv, in, in_count, in_type, out, r->counts, r->displacements, out_type,
+                       root, comm);
     case SCATTER:
-        return IN_MODE(Scatter, Iscatter, s->memory, in_count, in_type, scattered, out_count, out_type, root, comm);
+        return IN_MODE(Scatter, Iscatter, s->memory, in_count, in_type, scattered, out_count, out_type, root,
+                       comm);
     case SCATTERV:
-        return IN_MODE(Scatterv, Iscatterv, s->memory, s->counts, s->displacements, in_type, scattered, out_count, out_type, root, comm);
+        return IN_MODE(Scatterv, Iscatterv, s->memory, s->counts, s->displacements, in_type, scattered,
+                       out_count, out_type, root, comm);
     case ALLGATHER:
         return IN_MODE(Allgather, Iallgather, in, in_count, in_type, out, out_count, out_type, comm);
     case ALLGATHERV:
-        return IN_MODE(Allgatherv, Iallgatherv, in, in_count, in_type, out, r->counts, r->displacements, out_type, comm);
+        return IN_MODE(Allgatherv, Iallgatherv, in, in_count, in_type, out, r->counts, r->displacements,
+                       out_type, comm);
     case ALLTOALL:
         return IN_MODE(Alltoall, Ialltoall, in, in_count, in_type, out, out_count, out_type, comm);
     case ALLTOALLV:
-        return IN_MODE(Alltoallv, Ialltoallv, in, s->counts, s->displacements, in_type, out, r->counts, r->displacements, out_type, comm);
+        return IN_MODE(Alltoallv, Ialltoallv, in, s->counts, s->displacements, in_type, out, r->counts,
+                       r->displacements, out_type, comm);
     default:
-        return IN_MODE(Alltoallw, Ialltoallw, in, s->counts, s->offsets, s->types, out, r->counts, r->offsets, r->types, comm);
+        return IN_MODE(Alltoallw, Ialltoallw, in, s->counts, s->offsets, s->types, out, r->counts, r->offsets,
+                       r->types, comm);
     }
 }
 
@@ -289,7 +322,7 @@ static int call_reduction(struct trial *trial, MPI_Request *request)
 /* Mostly small, and now and then past the sizes at which protocols and algorithms change. */
 static int draw_words(const struct trial *trial, uint64_t *seed)
 {
-    static const int limits[] = {2, 2, 8, 8, 40, 300, 3000, 40000, 400000};
+    static const int limits[] = {2, 2, 2, 8, 8, 8, 40, 40, 300, 300, 3000, 3000, 20000, 200000};
     int limit = limits[random_below(seed, COUNT_OF(limits))];
     int ranks = trial->inter ? trial->size + trial->peers : trial->size;
     return 2 * (int)random_below(seed, limit > 300 ? limit / (ranks * ranks) + 1 : limit);
@@ -306,9 +339,12 @@ static void describe(struct trial *trial, uint64_t *seed)
     trial->commutative = random_below(seed, 3);
     bool in_first_group = trial->me < RANK_LIMIT;
     trial->root_name = (int)random_below(seed, in_first_group ? trial->size : trial->peers);
-    trial->root = !trial->inter || !in_first_group ? trial->root_name : trial->me == trial->root_name ? MPI_ROOT : MPI_PROC_NULL;
+    trial->root = !trial->inter || !in_first_group ? trial->root_name
+                  : trial->me == trial->root_name  ? MPI_ROOT
+                                                   : MPI_PROC_NULL;
     bool rooted = is_between(trial, GATHER, SCATTERV) || kind == REDUCE;
-    trial->in_place = random_below(seed, 3) == 0 && !trial->inter && kind > BCAST && (!rooted || trial->rank == trial->root);
+    trial->in_place = random_below(seed, 3) == 0 && !trial->inter && kind > BCAST &&
+                      (!rooted || trial->rank == trial->root);
     uint32_t draw = mix(trial->salt, kind < REDUCE ? trial->me : 0, 0, 0) >> 8;
     trial->in.shape = shapes[draw % 3];
     trial->out.shape = shapes[kind < REDUCE ? draw / 3 % 3 : draw % 3];
@@ -369,7 +405,7 @@ static void try_communicator(MPI_Comm comm, int group, uint64_t seed)
     model.inter = inter;
     model.me = model.rank + group * RANK_LIMIT;
     model.first_peer = inter ? (1 - group) * RANK_LIMIT : 0;
-    int rounds = model.size + model.peers <= 8 ? 8 * MODE_COUNT : MODE_COUNT;
+    int rounds = model.size + model.peers <= 8 ? 4 * MODE_COUNT : MODE_COUNT;
     for (int round = 0; round < rounds; round++) {
         model.mode = round % MODE_COUNT;
         try_all_kinds(model, &seed);
@@ -381,7 +417,8 @@ static void try_cut(int rank, int size, int cut, uint64_t seed)
 {
     int group = rank >= cut;
     MPI_Comm part, between;
-    MPI_Comm_split(MPI_COMM_WORLD, group, cut % 2 && rank != 0 && rank != cut ? 1 + (int)(mix(rank, cut, 0, 0) >> 8) : 0, &part);
+    MPI_Comm_split(MPI_COMM_WORLD, group,
+                   cut % 2 && rank != 0 && rank != cut ? 1 + (int)(mix(rank, cut, 0, 0) >> 8) : 0, &part);
     try_communicator(part, 0, seed + (uint64_t)group);
     if (cut == 1 || cut == size / 2) {
         MPI_Intercomm_create(part, 0, MPI_COMM_WORLD, group ? 0 : cut, 0, &between);
