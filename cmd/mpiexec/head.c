@@ -56,6 +56,8 @@ static void finish(int signal, int kill_milliseconds)
 {
     if (!finishing)
         tree_send(TO_ALL_AGENTS, FRAME(AGENT_FINISH, signal, kill_milliseconds));
+    /* A child may obey and leave before this process has read its own copy of that frame. */
+    tree_finish();
     ending = true;
     finishing = true;
 }

@@ -109,17 +109,18 @@ static int parse_attribute(char *word, struct host *host, int *most_slots)
 /* Makes "a : 4" and "slots = 4" single words. */
 static void close_up_separators(char *line)
 {
-    char *end = line;
-    for (const char *next = line; *next;) {
-        size_t blanks = strspn(next, BLANKS);
-        bool beside = (end > line && strchr(":=", end[-1])) || next[blanks] == ':' || next[blanks] == '=';
-        if (blanks > 0 && !beside)
-            *end++ = ' ';
-        next += blanks;
-        if (*next)
-            *end++ = *next++;
+    int kept = 0;
+    bool after_blank = false;
+    for (size_t i = 0, length = strlen(line); i < length; i++) {
+        char letter = line[i];
+        bool blank = strchr(BLANKS, letter);
+        if (!blank && after_blank && kept > 0 && !strchr(":=", letter) && !strchr(":=", line[kept - 1]))
+            line[kept++] = ' ';
+        if (!blank)
+            line[kept++] = letter;
+        after_blank = blank;
     }
-    *end = '\0';
+    line[kept] = '\0';
 }
 
 static int parse_line(struct hosts *hosts, char *line)
@@ -160,7 +161,7 @@ static int read_line(FILE *file, char *line, int size)
 
 int hosts_parse_file(struct hosts *hosts, FILE *file, const char *path)
 {
-    char line[4096 + 1];
+    char line[4096 + 1] = "";
     int before = hosts->count;
     int length;
     for (int number = 1; (length = read_line(file, line, sizeof line - 1)) >= 0; number++) {

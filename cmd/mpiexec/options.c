@@ -98,32 +98,30 @@ static int set_path(struct parser *parser)
 }
 
 /* NAME=VALUE, or NAME and then VALUE. */
-static int take_variable(struct parser *parser, char **variable)
+static int take_variable(struct parser *parser, struct texts *variables)
 {
     const char *name = parser->values[0];
     if (!*name || *name == '=')
         return fail(TN_ERR_ARG, "%s needs the name of a variable", parser->flag);
-    if (!strchr(name, '=') && !*parser->next)
+    if (strchr(name, '='))
+        texts_add(variables, name);
+    else if (*parser->next)
+        texts_adopt(variables, format_text("%s=%s", name, *parser->next++));
+    else
         return fail(TN_ERR_ARG, "%s %s needs a value", parser->flag, name);
-    *variable = strchr(name, '=') ? copy_of_text(name) : format_text("%s=%s", name, *parser->next++);
     return 0;
 }
 
 static int set_own_variable(struct parser *parser)
 {
-    char *variable = NULL;
-    int error = take_variable(parser, &variable);
-    if (!error)
-        texts_adopt(&parser->application->environment, variable);
-    return error;
+    return take_variable(parser, &parser->application->environment);
 }
 
 static int set_job_variable(struct parser *parser)
 {
-    char *variable = NULL;
-    int error = take_variable(parser, &variable);
-    if (!error)
-        putenv(variable);
+    static struct texts variables;
+    int error = take_variable(parser, &variables);
+    texts_export(&variables);
     return error;
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define AUDITOR "/lib/libtern_redirect.so"
+#define SUPPRESSIONS "/lib/tern.supp"
 
 /* With any auditor, the loader sizes static TLS before it has seen a program's libraries, so theirs must fit
  * a reserve. That comes out of every thread's stack, so only the sanitizers that need a large one get it. */
@@ -33,22 +34,31 @@ int redirection_check(void)
     return error;
 }
 
-/* Puts `item` first in a list that is separated by colons, in place of any that contains `replaced`. */
-static char *put_first(const char *name, const char *item, const char *replaced)
+/* Puts `item` first in a variable that holds a list, in place of any item that contains `replaced`. */
+static char *put_first(const char *name, const char *separator, const char *item, const char *replaced)
 {
     char *variable = format_text("%s=%s", name, item);
     const char *value = getenv(name);
     char *list = copy_of_text(value ? value : "");
     for (char *rest = list; rest;) {
-        const char *old = strsep(&rest, ":");
+        const char *old = strsep(&rest, separator);
         if (*old && !strstr(old, replaced)) {
-            char *longer = format_text("%s:%s", variable, old);
+            char *longer = format_text("%s%s%s", variable, separator, old);
             free(variable);
             variable = longer;
         }
     }
     free(list);
     return variable;
+}
+
+/* Valgrind splits its options at spaces, and refuses to run if a file is missing. */
+static void add_suppressions(struct texts *variables)
+{
+    char *option = format_text("--suppressions=%s" SUPPRESSIONS, own_prefix());
+    if (!strchr(option, ' ') && access(strchr(option, '=') + 1, R_OK) == 0)
+        texts_adopt(variables, put_first("VALGRIND_OPTS", " ", option, SUPPRESSIONS));
+    free(option);
 }
 
 /* Linkers put the names of the needed libraries near the start of the file. */
@@ -67,12 +77,13 @@ struct texts redirection_variables(const char *program)
 {
     struct texts variables = {0};
     char *auditor = format_text("%s" AUDITOR, own_prefix());
-    texts_adopt(&variables, put_first("LD_AUDIT", auditor, AUDITOR));
+    texts_adopt(&variables, put_first("LD_AUDIT", ":", auditor, AUDITOR));
     free(auditor);
     const char *tunables = getenv("GLIBC_TUNABLES");
     const char *reserve =
         needs_sanitizer_reserve(program) ? TLS_TUNABLE SANITIZER_TLS_RESERVE : TLS_TUNABLE TLS_RESERVE;
     if (!tunables || !strstr(tunables, TLS_TUNABLE))
-        texts_adopt(&variables, put_first("GLIBC_TUNABLES", reserve, TLS_TUNABLE));
+        texts_adopt(&variables, put_first("GLIBC_TUNABLES", ":", reserve, TLS_TUNABLE));
+    add_suppressions(&variables);
     return variables;
 }

@@ -165,7 +165,7 @@ static int place_and_start(struct local_job *local, int others, int *started)
     while (!error && *started < local->count) {
         struct rank *rank = &local->ranks[*started];
         const struct processors *mask = shares && !loose ? &shares[*started] : NULL;
-        if (loose)
+        if (shares && loose)
             rank->first_processor = processors_first(&shares[*started]);
         if (placement->report)
             placement_report(rank->number, mask ? mask : &allowed);

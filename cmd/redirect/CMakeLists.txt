@@ -5,3 +5,6 @@ target_compile_options(tern_redirect PRIVATE -ffreestanding -fno-stack-protector
 target_link_options(tern_redirect PRIVATE -nostdlib LINKER:--no-undefined LINKER:-z,noseparate-code LINKER:-z,norelro)
 add_dependencies(mpiexec tern_redirect)
 install(TARGETS tern_redirect DESTINATION lib)
+
+configure_file(tern.supp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tern.supp COPYONLY)
+install(FILES tern.supp DESTINATION lib)

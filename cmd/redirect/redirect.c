@@ -2,8 +2,8 @@
  * Tern's of the same name. Unlike LD_LIBRARY_PATH it also beats RPATH and dlopen by a full path.
  * It has no libc, of which the loader would have to load a second copy. The loader's lock guards the buffers.
  */
-#include <limits.h>
 #include <link.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/syscall.h>

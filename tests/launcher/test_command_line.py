@@ -142,6 +142,21 @@ def test_a_soft_limit_is_no_obstacle_and_is_passed_on(run, launcher):
     assert lines(run("prlimit", "--nofile=64:", launcher, "-n", 40, "sh", "-c", "ulimit -n")) == ["64"] * 40
 
 
+def test_an_ordinary_user(run, launcher, scenario):
+    as_user = ["unshare", "--map-user=1000", "--map-group=1000"]
+    require(run(*as_user, "true").returncode == 0, "this needs the privilege to make namespaces")
+    assert lines(run(*as_user, launcher, "-n", 3, scenario, *DESCRIBE)) == described(3, 3, 3)
+
+
+def test_a_cpu_quota_limits_the_default_count(run, launcher):
+    spaces = ["unshare", "--map-root-user", "--mount"]
+    require(run(*spaces, "true").returncode == 0, "this needs the privilege to make namespaces")
+    script = """mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir cpu &&
+        echo 50000 100000 >cpu.max &&
+        echo 50000 >cpu/cpu.cfs_quota_us && echo 100000 >cpu/cpu.cfs_period_us && exec "$0" echo rank"""
+    assert lines(run(*spaces, "sh", "-c", script, launcher)) == ["rank"]
+
+
 def test_an_awkward_place(run, launcher, scenario):
     """No interface, a name that does not resolve, a tiny /dev/shm and an unusable TMPDIR."""
     spaces = ["unshare", "--map-root-user", "--net", "--uts", "--mount"]

@@ -70,6 +70,15 @@ def test_a_missing_auditor_is_noticed(run, launcher, tmp_path):
     assert f"{tmp_path}/lib/libtern_redirect.so" in result.stderr
 
 
+def test_valgrind_finds_nothing(mpiexec, run, scenario):
+    if "san.so" in run("ldd", scenario).stdout:
+        pytest.skip("valgrind cannot run a program that has a sanitizer")
+    require(shutil.which("valgrind"), "this needs valgrind")
+    assert lines(mpiexec("-n", 2, "valgrind", "-q", "--leak-check=full", scenario, *DESCRIBE)) == described(
+        2, 2
+    )
+
+
 def test_a_program_with_thread_sanitizer_loads(mpiexec, compile_c):
     program = compile_c("int main(void) { return 0; }", "-fsanitize=thread", compiler="gcc")
     assert "TLS" not in mpiexec("-n", 1, program).stderr
