@@ -9,6 +9,8 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+/* Has link-time optimisation merge a function into all its callers. */
+#define INLINE_ACROSS_FILES(function) inline __attribute__((always_inline)) __typeof__(function) function
 #define OUT_OF_LINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define UNUSED __attribute__((unused))
@@ -46,7 +48,16 @@ static inline void *address_at(const void *base, int64_t offset)
     return (void *)((uintptr_t)base + (uintptr_t)offset);
 }
 
-/* One turn of a spin loop. */
+static inline void prefetch_for_write(const char *address)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw %0" : : "m"(*address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+/* One turn of a spin loop. Without it, leaving the loop costs a pipeline flush. */
 static inline void cpu_relax(void)
 {
 #if defined(__x86_64__)

@@ -1,5 +1,4 @@
-/* Vector copy kernels. They store whole aligned lines, and avoid `rep movsb`, which the C library would use
- * at these sizes and which is slow on lines that another core holds. */
+/* Copy kernels. The vector ones store whole aligned lines. */
 #include "base/copy.h"
 
 static void copy_portable(void *to, const void *from, size_t bytes)
@@ -7,13 +6,13 @@ static void copy_portable(void *to, const void *from, size_t bytes)
     memcpy(to, from, bytes);
 }
 
-struct copy_kernels copy_kernels = {"portable", copy_portable, copy_portable};
+struct copy_kernels copy_kernels = {"portable", copy_portable, copy_portable, copy_portable};
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 
 /* The ragged ends are copied as two unaligned lines that may overlap the aligned ones between them. */
-#define COPY_KERNEL(name, instructions, vector, load, store, finish)                                         \
+#define COPY_KERNEL(name, instructions, vector, load, store)                                                 \
     __attribute__((target(instructions))) static void name(void *to, const void *from, size_t bytes)         \
     {                                                                                                        \
         char *out = to;                                                                                      \
@@ -28,21 +27,29 @@ struct copy_kernels copy_kernels = {"portable", copy_portable, copy_portable};
         }                                                                                                    \
         if (at < bytes)                                                                                      \
             memcpy(out + bytes - CACHE_LINE, in + bytes - CACHE_LINE, CACHE_LINE);                           \
-        finish;                                                                                              \
     }
 
-COPY_KERNEL(cached_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_store_si256, (void)0)
-COPY_KERNEL(streaming_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256, _mm_sfence())
-COPY_KERNEL(cached_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_store_si512, (void)0)
-COPY_KERNEL(streaming_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512, _mm_sfence())
+COPY_KERNEL(cached_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_store_si256)
+COPY_KERNEL(streaming_avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256)
+COPY_KERNEL(cached_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_store_si512)
+COPY_KERNEL(streaming_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512)
+
+static void copy_string(void *to, const void *from, size_t bytes)
+{
+    /* On Zen 3 and 4 the instruction crawls when the target lies just past the source within a page. */
+    if (((uintptr_t)to - (uintptr_t)from - 1) % PAGE_BYTES < 32)
+        copy_kernels.cached(to, from, bytes);
+    else
+        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
 
 AT_LOAD static void choose_kernels(void)
 {
     __builtin_cpu_init();
     /* Processors from before VBMI2 lower their clock when they run 512-bit instructions. */
     if (__builtin_cpu_supports("avx512vbmi2"))
-        copy_kernels = (struct copy_kernels){"AVX-512", cached_avx512, streaming_avx512};
+        copy_kernels = (struct copy_kernels){"AVX-512", cached_avx512, copy_string, streaming_avx512};
     else if (__builtin_cpu_supports("avx2"))
-        copy_kernels = (struct copy_kernels){"AVX2", cached_avx2, streaming_avx2};
+        copy_kernels = (struct copy_kernels){"AVX2", cached_avx2, copy_string, streaming_avx2};
 }
 #endif

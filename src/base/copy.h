@@ -8,10 +8,26 @@
 /* The widest kernels that this processor has, chosen at load. */
 extern struct copy_kernels {
     const char *name;
-    /* Both take 64 bytes or more. */
+    /* All take 64 bytes or more. */
     void (*cached)(void *to, const void *from, size_t bytes);
-    void (*streaming)(void *to, const void *from, size_t bytes); /* keeps `to` out of the caches */
+    /* Writes whole lines without fetching them first, which pays when another core holds them. */
+    void (*overwriting)(void *to, const void *from, size_t bytes);
+    /* Keeps `to` out of the caches. Call `copy_fence` before telling another thread of the data. */
+    void (*streaming)(void *to, const void *from, size_t bytes);
 } copy_kernels;
+
+enum {
+    /* From these sizes the overwriting kernel repays its start: on lines that are elsewhere, and on any. */
+    OVERWRITE_DISTANT_FROM = 1024,
+    OVERWRITE_FROM = 16384
+};
+
+static inline void copy_fence(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_sfence();
+#endif
+}
 
 /* Copies the first and the last `width` bytes, which covers up to twice that many. */
 ALWAYS_INLINE void copy_both_ends(char *to, const char *from, int64_t bytes, int width)
@@ -36,7 +52,9 @@ ALWAYS_INLINE void copy_bytes(void *to, const void *from, int64_t bytes)
         copy_both_ends(to, from, bytes, 16);
     } else if (bytes <= 64) {
         copy_both_ends(to, from, bytes, 32);
-    } else {
+    } else if (bytes < OVERWRITE_FROM) {
         copy_kernels.cached(to, from, bytes);
+    } else {
+        copy_kernels.overwriting(to, from, bytes);
     }
 }

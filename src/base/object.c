@@ -12,8 +12,8 @@ enum {
     RETIRED_BEFORE_REUSE = 256
 };
 
-static struct object *predefined[HANDLE_CHUNK];
-struct object **handle_chunks[HANDLE_LIMIT / HANDLE_CHUNK] = {predefined};
+struct object *low_handles[LOW_HANDLES];
+struct object **handle_chunks[HANDLE_LIMIT / HANDLE_CHUNK];
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static int32_t never_used = FIRST_USER_HANDLE;
@@ -25,6 +25,8 @@ static struct {
 
 static struct object **slot_of(int32_t handle)
 {
+    if (handle < LOW_HANDLES)
+        return &low_handles[handle];
     return &handle_chunks[handle >> HANDLE_CHUNK_BITS][handle % HANDLE_CHUNK];
 }
 
@@ -34,7 +36,7 @@ static int32_t take_handle(void)
         return retired.handles[retired.first++];
     if (never_used == HANDLE_LIMIT)
         die("more than %d MPI objects and requests are alive at once; free or complete some", HANDLE_LIMIT);
-    if (never_used % HANDLE_CHUNK == 0)
+    if (never_used >= LOW_HANDLES && never_used % HANDLE_CHUNK == 0)
         handle_chunks[never_used >> HANDLE_CHUNK_BITS] = NEW_ARRAY(struct object *, HANDLE_CHUNK);
     return never_used++;
 }
@@ -53,7 +55,7 @@ void object_predefine(struct object *object, enum object_kind kind, int handle)
 {
     object->kind = (uint8_t)kind;
     object->handle = handle;
-    predefined[handle] = object;
+    low_handles[handle] = object;
 }
 
 static void make_room_for_retired(void)

@@ -28,6 +28,7 @@ enum {
     HANDLE_CHUNK_BITS = 12,
     HANDLE_CHUNK = 1 << HANDLE_CHUNK_BITS,
     FIRST_USER_HANDLE = HANDLE_CHUNK,
+    LOW_HANDLES = 4 * HANDLE_CHUNK,
     HANDLE_LIMIT = 1 << 26 /* what MPICH's handles have room for */
 };
 
@@ -45,10 +46,14 @@ struct scope {
     struct errhandler *errhandler;
 };
 
+/* The first chunks lie together, so most handles need one load. */
+extern struct object *low_handles[LOW_HANDLES];
 extern struct object **handle_chunks[HANDLE_LIMIT / HANDLE_CHUNK];
 
 static inline struct object *object_at(uintptr_t handle)
 {
+    if (likely(handle < LOW_HANDLES))
+        return low_handles[handle];
     if (unlikely(handle >= HANDLE_LIMIT))
         return NULL;
     struct object **chunk = handle_chunks[handle >> HANDLE_CHUNK_BITS];

@@ -84,7 +84,7 @@ void channel_post(struct channel *channel, const struct packet *header, const st
     copy->bytes = payload->prefix_bytes + payload->bytes;
     struct packet *packet = allocate((int64_t)sizeof *packet + copy->bytes);
     *packet = *header;
-    payload_write(payload, (char *)(packet + 1));
+    payload_write(payload, (char *)(packet + 1), false);
     copy->buffer = packet;
     channel->copied_bytes += (int64_t)sizeof *copy + copy->bytes;
     channel_enqueue(channel, &channel->backlog, copy);

@@ -7,6 +7,21 @@
 #include "core/process.h"
 #include "datatype/datatype.h"
 
+/* protocol.h shows how these are used. */
+enum packet_kind {
+    /* These two carry a message's context, source and tag. */
+    PACKET_EAGER, /* the payload is the whole message */
+    PACKET_OFFER, /* the payload is an offer, then the first bytes if data follows */
+
+    PACKET_CANCEL,   /* the payload is a cancellation */
+    PACKET_MORE,     /* the next bytes of the last offer whose data follows */
+    PACKET_ACCEPT,   /* source: the send; tag: the receive; context: bytes wanted; check: accept flags */
+    PACKET_DATA,     /* source: the receive; tag: the message's ordinal; context: the position */
+    PACKET_END,      /* source: the send; check: whether it was cancelled */
+    PACKET_THROTTLE, /* check: whether to stop sending eagerly; networks only */
+    PACKET_ACTIVE    /* plus the service */
+};
+
 struct channel {
     struct shm_link link;          /* for a local peer */
     const struct network *network; /* or else this */
@@ -60,20 +75,23 @@ ALWAYS_INLINE struct channel *channel_of_link(struct shm_link *link)
 /* Whether the peer has stopped buffering unexpected data. */
 ALWAYS_INLINE bool channel_is_throttled(const struct channel *channel)
 {
-    return channel->network ? channel->throttled
-                            : atomic_load_explicit(&channel->link.peer->congested, memory_order_relaxed);
+    return unlikely(channel->network)
+               ? channel->throttled
+               : atomic_load_explicit(&channel->link.peer->congested, memory_order_relaxed);
 }
 
-ALWAYS_INLINE void payload_write(const struct payload *payload, char *to)
+ALWAYS_INLINE void payload_write(const struct payload *payload, char *to, bool is_distant)
 {
     copy_bytes(to, payload->prefix, payload->prefix_bytes);
     to += payload->prefix_bytes;
     const struct datatype *type = payload->type;
+    const void *from = address_at(payload->buffer, payload->position + (type ? type->true_lower : 0));
     if (type && !type->contiguous)
         datatype_gather(type, payload->buffer, payload->position, to, payload->bytes);
+    else if (payload->bytes >= OVERWRITE_DISTANT_FROM && is_distant)
+        copy_kernels.overwriting(to, from, payload->bytes);
     else
-        copy_bytes(to, address_at(payload->buffer, payload->position + (type ? type->true_lower : 0)),
-                   payload->bytes);
+        copy_bytes(to, from, payload->bytes);
 }
 
 ALWAYS_INLINE bool channel_put_local(struct channel *channel, struct packet header,
@@ -81,10 +99,10 @@ ALWAYS_INLINE bool channel_put_local(struct channel *channel, struct packet head
 {
     int64_t length = payload->prefix_bytes + payload->bytes;
     void *place;
-    struct packet *packet = shm_reserve(&channel->link, length, &place);
+    struct packet *packet = shm_reserve(&channel->link, length, header.kind == PACKET_END, &place);
     if (unlikely(!packet))
         return false;
-    payload_write(payload, place);
+    payload_write(payload, place, !channel->link.cell_is_warm);
     packet->context = header.context;
     packet->source = header.source;
     packet->tag = header.tag;

@@ -30,7 +30,7 @@ int errhandler_set(struct scope *scope, struct errhandler *handler);
 /* A predefined handler by its handle, such as TN_ERRORS_ARE_FATAL. */
 static inline struct errhandler *errhandler_predefined(int handle)
 {
-    return (struct errhandler *)handle_chunks[0][handle];
+    return (struct errhandler *)low_handles[handle];
 }
 
 void errhandler_release(struct errhandler *handler);

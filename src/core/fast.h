@@ -34,8 +34,8 @@ ALWAYS_INLINE bool send_eager(struct channel *channel, const struct route *route
         return false;
     struct packet header = message_header(route, PACKET_EAGER);
     struct payload payload = {.buffer = buffer, .type = type, .bytes = bytes};
-    if (unlikely(channel->network ? !send_eager_remote(channel, header, payload)
-                                  : !channel_put_local(channel, header, &payload)))
+    if (unlikely(unlikely(channel->network) ? !send_eager_remote(channel, header, payload)
+                                            : !channel_put_local(channel, header, &payload)))
         return false;
     channel->messages_sent++;
     channel->lane->counters.messages_sent++;
@@ -54,8 +54,10 @@ ALWAYS_INLINE const struct packet *receive_peek(struct channel *channel, const s
         return NULL;
     const struct packet *packet = shm_peek(&channel->link);
     if (!packet && patient && lock_is_mine_alone(&lane->lock) && !lane_has_turns_to_take(lane))
-        for (int spins = spins_before_polling; spins > 0 && !packet; spins--)
+        for (int spins = spins_before_polling; spins > 0 && !packet; spins--) {
+            cpu_relax();
             packet = shm_peek(&channel->link);
+        }
     if (unlikely(!packet || packet->kind != PACKET_EAGER || packet->context != context ||
                  !match_accepts(route->rank, route->tag, packet->source, packet->tag) ||
                  match_find_receive(&lane->posted, context, packet->source, packet->tag)))
@@ -76,7 +78,7 @@ ALWAYS_INLINE void receive_eager(struct channel *channel, const struct packet *p
 }
 
 /* The general paths, with the lane locked. `receive_post` also serves consumers, which have no type. */
-struct request *send_offer(struct channel *channel, const struct route *route, const void *buffer,
+struct request *send_offer(struct channel *channel, struct route route, const void *buffer,
                            struct datatype *type, int64_t bytes, enum send_mode mode);
 void receive_arrival(struct request *request, struct arrival *arrival);
 
@@ -92,7 +94,7 @@ ALWAYS_INLINE struct request *send_post(const struct route *route, const void *b
 {
     struct channel *channel = route_channel(route);
     if (mode != SEND_STANDARD || !send_eager(channel, route, buffer, type, bytes))
-        return send_offer(channel, route, buffer, type, bytes, mode);
+        return send_offer(channel, *route, buffer, type, bytes, mode);
     struct request *request = send_take_request(channel, route);
     request->ordinal = channel->messages_sent;
     request_set_state(request, REQUEST_COMPLETE);

@@ -16,7 +16,7 @@ struct group {
 
 static inline int group_process(const struct group *group, int rank)
 {
-    return group->processes ? group->processes[rank] : group->first + rank * group->stride;
+    return unlikely(group->processes) ? group->processes[rank] : group->first + rank * group->stride;
 }
 
 /* New groups have one reference. The list is copied, or dropped if it is a stride. With no members, the

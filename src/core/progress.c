@@ -10,7 +10,7 @@
 enum {
     /* A ring gives way after this much, so that the rank also sends and serves its other peers. */
     PACKETS_PER_RING = 128,
-    BYTES_PER_RING = 4 * CELL_BYTES,
+    BYTES_PER_RING = 2 * CELL_BYTES,
     /* How many of its transfers a stuck lane looks at. */
     TRANSFERS_TO_PRESS = 64
 };
@@ -72,9 +72,16 @@ OUT_OF_LINE static bool drain(struct channel *channel, const struct packet *pack
         if (packet->kind <= PACKET_OFFER && lane->posted.length == 0 && served_a_waiter)
             break;
         served_a_waiter |= packet->kind > PACKET_OFFER || lane->posted.length;
-        bytes += packet->length;
+        bytes += packet->length; /* Emptying the mailbox first lets an answer go back in it. */
+        _Alignas(CACHE_LINE) struct packet copy[CACHE_LINE / sizeof *packet + 1];
+        if (packet == channel->link.mailbox) {
+            memcpy(copy, packet, CACHE_LINE);
+            shm_consume(&channel->link, packet);
+            packet = copy;
+        }
         dispatch(channel, packet, shm_payload(&channel->link, packet));
-        shm_consume(&channel->link, packet);
+        if (packet != copy)
+            shm_consume(&channel->link, packet);
         packet = shm_peek(&channel->link);
     }
     lane->delivering = false;

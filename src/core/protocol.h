@@ -12,20 +12,6 @@
 #include "core/channel.h"
 #include "core/message.h"
 
-enum packet_kind {
-    /* These two carry a message's context, source and tag. */
-    PACKET_EAGER, /* the payload is the whole message */
-    PACKET_OFFER, /* the payload is an offer, then the first bytes if data follows */
-
-    PACKET_CANCEL,   /* the payload is a cancellation */
-    PACKET_MORE,     /* the next bytes of the last offer whose data follows */
-    PACKET_ACCEPT,   /* source: the send; tag: the receive; context: bytes wanted; check: accept flags */
-    PACKET_DATA,     /* source: the receive; tag: the message's ordinal; context: the position */
-    PACKET_END,      /* source: the send; check: whether it was cancelled */
-    PACKET_THROTTLE, /* check: whether to stop sending eagerly; networks only */
-    PACKET_ACTIVE    /* plus the service */
-};
-
 enum {
     OFFER_DATA_FOLLOWS = 1,
     OFFER_WANTS_END = 2,

@@ -19,10 +19,14 @@ ALWAYS_INLINE void store(struct request *request, int64_t position, const void *
         datatype_scatter(request->type, request->buffer, position, data, bytes);
     } else {
         void *to = address_at(request->buffer, request->type->true_lower + position);
-        if (unlikely(request->bytes >= settings.streaming_copy) && bytes >= CACHE_LINE && to != data)
+        if (to == data)
+            return;
+        if (unlikely(request->bytes >= settings.streaming_copy) && bytes >= CACHE_LINE) {
             copy_kernels.streaming(to, data, bytes);
-        else if (to != data)
+            copy_fence();
+        } else {
             copy_bytes(to, data, bytes);
+        }
     }
 }
 
@@ -255,6 +259,8 @@ OUT_OF_LINE static void receive_envelope(struct channel *channel, const struct p
     channel->inflow.bytes = envelope.offer.bytes;
     receive_on_more(channel, payload + header_bytes, packet->length - header_bytes);
 }
+
+INLINE_ACROSS_FILES(receive_on_message);
 
 void receive_on_message(struct channel *channel, const struct packet *packet, const void *payload)
 {

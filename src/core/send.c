@@ -16,7 +16,7 @@ enum {
 
 int64_t single_packet_limit;
 
-bool send_eager_remote(struct channel *channel, struct packet header, struct payload payload)
+OUT_OF_LINE bool send_eager_remote(struct channel *channel, struct packet header, struct payload payload)
 {
     /* A sender that never polled would never learn that it has been throttled. */
     if (channel->messages_sent % NETWORK_SENDS_PER_POLL == NETWORK_SENDS_PER_POLL - 1)
@@ -101,11 +101,12 @@ static bool put_header(struct channel *channel, struct request *request)
     return true;
 }
 
-/* The size of the next piece for a local peer, or 0 to wait for a cell. */
+/* The size of the next piece for a local peer, or 0 to wait for a cell. Small pieces let the receiver start
+ * sooner, and large ones cost less. */
 static int64_t local_piece_limit(struct channel *channel, const struct request *request)
 {
     if (request->bytes - request->position <= INLINE_PIECE || shm_has_cell(channel->link.port))
-        return CELL_BYTES;
+        return request->bytes > 4 * CELL_BYTES ? CELL_BYTES : CELL_BYTES / 2;
     /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
     return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;
 }
@@ -151,17 +152,17 @@ static enum step put_next(struct channel *channel, struct request *request)
     return request->position == request->bytes ? STEP_LAST : STEP_TAKEN;
 }
 
-struct request *send_offer(struct channel *channel, const struct route *route, const void *buffer,
+struct request *send_offer(struct channel *channel, struct route route, const void *buffer,
                            struct datatype *type, int64_t bytes, enum send_mode mode)
 {
-    struct request *request = send_take_request(channel, route);
-    request->entry.context = route->comm->context + route->traffic;
-    request->entry.tag = route->tag;
+    struct request *request = send_take_request(channel, &route);
+    request->entry.context = route.comm->context + route.traffic;
+    request->entry.tag = route.tag;
     request->object.flags |= mode == SEND_SYNCHRONOUS ? REQUEST_SYNCHRONOUS : 0;
     request->buffer = (void *)buffer;
     request->bytes = bytes;
     request->position = 0;
-    request->check = route->check;
+    request->check = route.check;
     request->started = false;
     request_hold_type(request, type);
     request_set_state(request, REQUEST_QUEUED);

@@ -46,7 +46,7 @@ static THREAD_LOCAL struct {
 void spin_configure(void)
 {
     bool spinning_pays = !job.oversubscribed && settings.wait != WAIT_SLEEP;
-    spins_before_polling = spinning_pays ? 2048 : 0;
+    spins_before_polling = spinning_pays ? 100 : 0;
     /* Where ranks share cores, a peer that does not answer is most likely just waiting for its turn. */
     int64_t turns = job.oversubscribed ? job.local_count * 100 * MICROSECOND : 0;
     first_nudge = 6 * MICROSECOND + turns;
@@ -144,8 +144,7 @@ void spin_give_way(void)
 enum rest spin_rest(struct idleness *idleness, struct lane *lane)
 {
     if (++idleness->polls % POLLS_PER_LOOK != 0 && spins_before_polling) {
-        if (idleness->polls > 4 * POLLS_PER_LOOK)
-            cpu_relax();
+        cpu_relax();
         return REST_TAKEN;
     }
     int64_t now = clock_now();

@@ -58,7 +58,7 @@ struct datatype {
 /* A predefined type by its handle, such as TN_BYTE. */
 static inline struct datatype *datatype_predefined(int handle)
 {
-    return (struct datatype *)handle_chunks[0][handle];
+    return (struct datatype *)low_handles[handle];
 }
 
 /* Whether users may not free it: a named type, or a Fortran kind. */

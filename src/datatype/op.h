@@ -16,7 +16,7 @@ typedef void reduce_kernel(void *out, const void *left, const void *right, int64
 
 static inline struct op *op_predefined(int handle)
 {
-    return (struct op *)handle_chunks[0][handle];
+    return (struct op *)low_handles[handle];
 }
 
 void op_release(struct op *op);

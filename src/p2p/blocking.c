@@ -1,6 +1,9 @@
 /* Blocking sends and receives: the fast path, or else a request and a wait. */
 #include "p2p/p2p.h"
 
+INLINE_ACROSS_FILES(api_send);
+INLINE_ACROSS_FILES(api_recv);
+
 OUT_OF_LINE static int send_with_request(struct route route, const void *buffer, struct datatype *type,
                                          int64_t bytes, enum send_mode mode)
 {

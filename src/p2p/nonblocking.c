@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+INLINE_ACROSS_FILES(api_isend);
+INLINE_ACROSS_FILES(api_irecv);
+
 struct request *request_of_no_peer(struct comm *comm, bool is_send)
 {
     struct request *request = request_take(comm->lane, comm, is_send ? REQUEST_IS_SEND : 0);

@@ -1,12 +1,13 @@
 /* Cells carry payloads that are too large for a ring. What costs is writing a line that another core still
- * holds, so a receiver keeps the cells that it has just read for its own sends, and a rank takes its own
- * cells in turn, which leaves the reader's cache time to forget them.
+ * holds, so a receiver keeps the cells that it has just read for its own sends.
  *
- * Only the lower part of a rank's cells may be kept by others, so that it always gets the rest back. */
+ * Only a rank's first cells may be kept by others, so that it always gets the rest back. It brings more cells
+ * into use only when none is free, which keeps its pages few. */
 #include "transport/shm/shm.h"
 
 enum {
-    LENDABLE_CELLS = CELLS_PER_RANK / 2
+    LENDABLE_CELLS = KEPT_CELL_LIMIT,
+    CELLS_PER_GROWTH = 8
 };
 
 static void send_home(struct shm_port *port, uint32_t cell)
@@ -32,11 +33,13 @@ static void collect_returned(struct shm_port *port)
 {
     port->spare_next = 0;
     port->spare_end = 0;
-    for (int i = 0; i < CELLS_PER_RANK; i++)
+    for (int i = 0; i < port->cells_in_use; i++)
         if (atomic_load_explicit(&port->shared->returned[i], memory_order_acquire))
             port->spare[port->spare_end++] = (uint8_t)i;
     for (int i = 0; i < port->spare_end; i++)
         atomic_store_explicit(&port->shared->returned[port->spare[i]], false, memory_order_relaxed);
+    while (port->spare_end < CELLS_PER_GROWTH && port->cells_in_use < CELLS_PER_RANK)
+        port->spare[port->spare_end++] = (uint8_t)port->cells_in_use++;
 }
 
 bool shm_has_cell(struct shm_port *port)

@@ -12,9 +12,6 @@ void shm_port_init(struct shm_port *port, int lane)
     port->lane = lane;
     port->shared = &segment.own->lanes[lane];
     port->doorbell_words = (segment.rank_count + 63) / 64;
-    for (int i = 0; i < CELLS_PER_RANK; i++)
-        port->spare[i] = (uint8_t)i;
-    port->spare_end = CELLS_PER_RANK;
 }
 
 static void make_hot(struct shm_link *link, int place)
@@ -37,6 +34,10 @@ void shm_link_init(struct shm_link *link, struct shm_port *port, int index)
     link->in = &port->rings[(int64_t)segment.own_index * segment.rank_count + index];
     link->write_limit = RING_LINES;
     link->out_stamp = STAMP_FIRST;
+    bool lower = segment.own_index < index;
+    link->mailbox = (struct packet *)(lower ? link->out : link->in)->mailbox;
+    link->mailbox_stamp = STAMP_FIRST + (lower ? STAMP_WRITER : 0);
+    atomic_init(&link->has_mailbox, lower);
     atomic_init(&link->in_stamp, STAMP_FIRST);
     port->links[index] = link;
     int count = atomic_load_explicit(&port->hot_count, memory_order_relaxed);

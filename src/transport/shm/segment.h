@@ -16,10 +16,10 @@
 enum {
     SHM_LANES = BIASED_LOCK_COUNT,
     SHM_RANK_LIMIT = 2048,
-    CELL_BYTES = PACKET_PAYLOAD_LIMIT,
-    CELLS_PER_RANK = 128,
+    CELL_BYTES = 2 * PACKET_PAYLOAD_LIMIT,
+    CELLS_PER_RANK = 64,
     /* A packet that starts in the ring's last line runs on into the slack, so that none wraps. */
-    RING_LINES = 108,
+    RING_LINES = 106,
     RING_SLACK = 16,
     SHM_INLINE_LIMIT = RING_SLACK * CACHE_LINE - sizeof(struct packet)
 };
@@ -28,6 +28,7 @@ struct shm_ring {
     /* The receiver writes these two and the sender writes the lines. */
     APART _Atomic uint32_t consumed; /* lines, ever */
     APART _Atomic bool polled;       /* if false, the sender must ring the doorbell */
+    APART char mailbox[CACHE_LINE];  /* used in one ring of each pair; see shm.h */
     APART char lines[RING_LINES + RING_SLACK][CACHE_LINE];
 };
 

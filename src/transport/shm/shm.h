@@ -2,6 +2,10 @@
  * reader. A packet's header and small payload lie in the ring, and the header's stamp is the flag that the
  * reader polls. A larger payload lies in a cell, whose number follows the header.
  *
+ * A pair also has one line, the mailbox, that belongs to whoever last received through it. A reply that goes
+ * back in the line that brought the question saves the cache a round trip. The mailbox's stamp names its
+ * writer, and the line of the ring that it comes before.
+ *
  * The caller serialises all use of a port and its links. tests/model holds a model of the ring. */
 #pragma once
 
@@ -11,10 +15,14 @@
 
 enum {
     HOT_LINK_LIMIT = 16,
-    KEPT_CELL_LIMIT = 64,
+    KEPT_CELL_LIMIT = 16,
     CREDIT_BATCH = RING_LINES / 4,
     STAMP_FIRST = 1,
-    STAMP_FLIP = 3 /* laps alternate between 1 and 2, and 0 is never a packet */
+    STAMP_FLIP = 3, /* laps alternate between 1 and 2, and 0 is never a packet */
+    STAMP_WRITER = 128,
+    CLAIM_AHEAD = 2,
+    MAILBOX_REST = 64, /* lines of the ring */
+    MAILBOX_PAYLOAD = CACHE_LINE - sizeof(struct packet)
 };
 
 /* This rank's end of the two rings between it and one peer. */
@@ -23,8 +31,13 @@ struct shm_link {
     struct shm_rank *peer;
     uint32_t out_line, written, write_limit;
     uint8_t out_stamp;
+    uint8_t mailbox_stamp; /* ours, for line 0 */
+    struct packet *mailbox;
+    uint32_t written_at_mailbox, mailbox_rests_until;
+    bool used_ring_before;
 
     /* Atomic only so that `shm_has_packets` may look without the lock. */
+    _Atomic bool has_mailbox;
     _Atomic uint8_t in_stamp;
     _Atomic uint32_t in_line;
     struct shm_ring *in;
@@ -32,7 +45,8 @@ struct shm_link {
 
     struct shm_port *port;
     int index;
-    uint32_t written_at_last_cell;
+    uint32_t written_at_last_cell, consumed_at_last_send;
+    bool cell_is_warm; /* the one just reserved is in our cache */
     uint32_t rings_while_cold, consumed_when_ranked;
     /* Lines of `out` that hold old payload, in which any byte could look like a stamp. */
     bool holds_payload[RING_LINES + RING_SLACK];
@@ -58,7 +72,7 @@ struct shm_port {
     uint32_t kept_first, kept_end;
     /* Our own cells that are known to be free, taken in turn. */
     uint8_t spare[CELLS_PER_RANK];
-    int spare_next, spare_end;
+    int spare_next, spare_end, cells_in_use;
 };
 
 void shm_port_init(struct shm_port *port, int lane);
@@ -98,15 +112,23 @@ ALWAYS_INLINE bool shm_doorbell_rang(struct shm_port *port)
 
 ALWAYS_INLINE uint32_t shm_lines_for(int64_t length)
 {
-    if (length > SHM_INLINE_LIMIT)
+    /* As a branch, this lets the processor fetch the next packet before this one's length has arrived. */
+    if (__builtin_expect_with_probability(length <= MAILBOX_PAYLOAD || length > SHM_INLINE_LIMIT, 1, 1.0))
         return 1;
     return (uint32_t)(sizeof(struct packet) + length + CACHE_LINE - 1) / CACHE_LINE;
 }
 
 /* The place for a packet of this length, or NULL if there is no room. Fill in its payload and header, then
- * call `shm_publish`. */
-ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, void **payload)
+ * call `shm_publish`. A packet that is usually followed by a reply should spare the mailbox for that. */
+ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, bool spares_mailbox,
+                                         void **payload)
 {
+    if (!spares_mailbox && length <= MAILBOX_PAYLOAD &&
+        atomic_load_explicit(&link->has_mailbox, memory_order_relaxed) &&
+        (int32_t)(link->written - link->mailbox_rests_until) >= 0) {
+        *payload = link->mailbox + 1;
+        return link->mailbox;
+    }
     /* The line after the packet must be free too, because `shm_publish` may have to clear it. */
     uint32_t lines = shm_lines_for(length);
     if (unlikely(link->write_limit - link->written <= lines) && !shm_refresh_room(link, lines))
@@ -115,6 +137,7 @@ ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, 
     *payload = packet + 1;
     if (length > SHM_INLINE_LIMIT) {
         uint32_t cell;
+        link->cell_is_warm = link->port->kept_end != link->port->kept_first;
         if (!shm_take_cell(link->port, &cell))
             return NULL;
         memcpy(packet + 1, &cell, sizeof cell);
@@ -124,7 +147,8 @@ ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, 
     return packet;
 }
 
-ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int64_t length)
+/* Moves past a packet, and returns its stamp. */
+ALWAYS_INLINE uint8_t shm_advance_ring(struct shm_link *link, int64_t length)
 {
     uint32_t line = link->out_line;
     uint32_t next = line + shm_lines_for(length);
@@ -143,6 +167,24 @@ ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int
         link->holds_payload[next] = false;
         ((struct packet *)link->out->lines[next])->stamp = 0;
     }
+    /* In a burst of small packets, lines are claimed ahead so that their misses overlap. */
+    if (length <= MAILBOX_PAYLOAD && link->consumed == link->consumed_at_last_send &&
+        link->write_limit - link->written > CLAIM_AHEAD)
+        prefetch_for_write(link->out->lines[next + CLAIM_AHEAD]);
+    link->consumed_at_last_send = link->consumed;
+    return stamp;
+}
+
+ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int64_t length)
+{
+    uint8_t stamp;
+    if (packet == link->mailbox) {
+        stamp = (uint8_t)(link->mailbox_stamp + link->out_line);
+        atomic_store_explicit(&link->has_mailbox, false, memory_order_relaxed);
+        link->written_at_mailbox = link->written;
+    } else {
+        stamp = shm_advance_ring(link, length);
+    }
     packet->length = (uint16_t)length;
     /* Pairs with the acquire in `shm_peek`. */
     __atomic_store_n(&packet->stamp, stamp, __ATOMIC_RELEASE);
@@ -158,7 +200,13 @@ ALWAYS_INLINE const struct packet *shm_peek(struct shm_link *link)
     uint32_t line = atomic_load_explicit(&link->in_line, memory_order_relaxed);
     const struct packet *packet = (const struct packet *)link->in->lines[line];
     uint8_t wanted = atomic_load_explicit(&link->in_stamp, memory_order_relaxed);
-    return __atomic_load_n(&packet->stamp, __ATOMIC_ACQUIRE) == wanted ? packet : NULL;
+    bool in_ring = __atomic_load_n(&packet->stamp, __ATOMIC_ACQUIRE) == wanted;
+    /* The mailbox is read second: if it comes before that packet, it was also written before it. */
+    if (!atomic_load_explicit(&link->has_mailbox, memory_order_relaxed) &&
+        __atomic_load_n(&link->mailbox->stamp, __ATOMIC_ACQUIRE) ==
+            (link->mailbox_stamp ^ STAMP_WRITER) + line)
+        return link->mailbox;
+    return in_ring ? packet : NULL;
 }
 
 ALWAYS_INLINE uint32_t shm_cell_of(const struct packet *packet)
@@ -177,6 +225,14 @@ ALWAYS_INLINE const void *shm_payload(const struct shm_link *link, const struct 
 
 ALWAYS_INLINE void shm_consume(struct shm_link *link, const struct packet *packet)
 {
+    if (packet == link->mailbox) {
+        atomic_store_explicit(&link->has_mailbox, true, memory_order_relaxed);
+        /* When packets cross, or come in bursts, one line that both sides want is slower than a ring each. */
+        bool used_ring = link->written != link->written_at_mailbox;
+        link->mailbox_rests_until = link->written + (used_ring && link->used_ring_before ? MAILBOX_REST : 0);
+        link->used_ring_before = used_ring && !link->used_ring_before;
+        return;
+    }
     bool in_cell = packet->length > SHM_INLINE_LIMIT;
     uint32_t line = atomic_load_explicit(&link->in_line, memory_order_relaxed);
     uint32_t next = line + shm_lines_for(packet->length);
