@@ -54,12 +54,13 @@ ALWAYS_INLINE void copy_row_as(struct grid to, struct grid from, int64_t first, 
     for (int64_t i = first; i < end; i++) {
         if (ahead)
             __builtin_prefetch(address_at(ahead->first, i * ahead->stride));
-        copy_block(address_at(to.first, i * to.stride), address_at(from.first, i * from.stride), width, piece);
+        copy_block(address_at(to.first, i * to.stride), address_at(from.first, i * from.stride), width,
+                   piece);
     }
 }
 
-ALWAYS_INLINE void copy_grid_as(struct grid to, struct grid from, struct grid memory, int64_t count, int64_t rows,
-                                int64_t width, int piece)
+ALWAYS_INLINE void copy_grid_as(struct grid to, struct grid from, struct grid memory, int64_t count,
+                                int64_t rows, int64_t width, int piece)
 {
     /* The processor's own prefetching does not follow long strides from page to page. */
     bool sparse = piece && count > PREFETCH_BLOCKS && memory.stride >= SPARSE_STRIDE;
@@ -114,16 +115,18 @@ ALWAYS_INLINE void copy_any_block(char *to, const char *from, int64_t width)
 }
 
 static void move_irregular(const struct layout *list, int64_t first, int64_t end, char *memory, char *packed,
-    enum direction direction)
+                           enum direction direction)
 {
     const int64_t *offsets = list->offsets, *positions = list->positions;
     packed = address_at(packed, -positions[first]);
     if (direction == PACK)
         for (int64_t i = first; i < end; i++)
-            copy_any_block(address_at(packed, positions[i]), address_at(memory, offsets[i]), positions[i + 1] - positions[i]);
+            copy_any_block(address_at(packed, positions[i]), address_at(memory, offsets[i]),
+                           positions[i + 1] - positions[i]);
     else
         for (int64_t i = first; i < end; i++)
-            copy_any_block(address_at(memory, offsets[i]), address_at(packed, positions[i]), positions[i + 1] - positions[i]);
+            copy_any_block(address_at(memory, offsets[i]), address_at(packed, positions[i]),
+                           positions[i + 1] - positions[i]);
 }
 
 void blocks_move_listed(const struct layout *list, int64_t first, int64_t end, char *memory, char *packed,

@@ -12,8 +12,8 @@ struct grid {
 };
 
 /* Moves `rows` rows of `count` blocks of `width` bytes. */
-void blocks_move_grid(const struct grid *memory, const struct grid *packed, int64_t width, int64_t count, int64_t rows,
-                      enum direction direction);
+void blocks_move_grid(const struct grid *memory, const struct grid *packed, int64_t width, int64_t count,
+                      int64_t rows, enum direction direction);
 
 /* Moves the parts of a list of plain blocks from `first` up to `end`. */
 void blocks_move_listed(const struct layout *list, int64_t first, int64_t end, char *memory, char *packed,

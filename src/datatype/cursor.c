@@ -22,7 +22,8 @@ static void move_within_part(struct shape part, char *memory, int64_t position, 
 }
 
 /* Moves as many of a stride's next `count` parts as a fast loop takes, and returns how many. */
-static int64_t move_repeats(const struct layout *layout, char *memory, char *packed, int64_t count, enum direction direction)
+static int64_t move_repeats(const struct layout *layout, char *memory, char *packed, int64_t count,
+                            enum direction direction)
 {
     const struct layout *row = layout->part;
     int64_t moved = layout->plan ? plan_move(layout, memory, packed, count, direction) : 0;
@@ -32,10 +33,12 @@ static int64_t move_repeats(const struct layout *layout, char *memory, char *pac
     packed += moved * layout->part_bytes;
     if (row)
         blocks_move_grid(&(struct grid){memory, row->stride, layout->stride},
-                         &(struct grid){packed, row->part_bytes, layout->part_bytes}, row->part_bytes, row->count, count - moved, direction);
+                         &(struct grid){packed, row->part_bytes, layout->part_bytes}, row->part_bytes,
+                         row->count, count - moved, direction);
     else
-        blocks_move_grid(&(struct grid){memory, layout->stride, 0}, &(struct grid){packed, layout->part_bytes, 0},
-                         layout->part_bytes, count - moved, 1, direction);
+        blocks_move_grid(&(struct grid){memory, layout->stride, 0},
+                         &(struct grid){packed, layout->part_bytes, 0}, layout->part_bytes, count - moved, 1,
+                         direction);
     return count;
 }
 
@@ -43,7 +46,8 @@ static void move_whole_parts(const struct layout *layout, int64_t first, int64_t
                              char *packed, enum direction direction)
 {
     if (layout->kind == LAYOUT_STRIDE) {
-        int64_t moved = move_repeats(layout, address_at(memory, first * layout->stride), packed, end - first, direction);
+        int64_t moved =
+            move_repeats(layout, address_at(memory, first * layout->stride), packed, end - first, direction);
         first += moved;
         packed += moved * layout->part_bytes;
     } else if (!layout->parts) {

@@ -77,8 +77,10 @@ static struct layout *new_stride(struct shape part, int64_t count, int64_t strid
     layout->part_bytes = part.bytes;
     layout->stride = stride;
     layout->part = part.layout;
-    note_order(layout, layout_part(layout, 0), stride);
-    layout->last = last_block(layout_part(layout, larger(count - 1, 0)));
+    part.offset = 0;
+    note_order(layout, part, stride);
+    layout->last = last_block(part);
+    layout->last.offset += larger(count - 1, 0) * stride;
     layout->plan = plan_make(layout);
     return layout;
 }
@@ -172,10 +174,10 @@ static struct shape irregular_list(const struct shape parts[], int64_t count)
             layout->positions[i + 1] = bytes;
         if (!flat)
             layout->parts[i] = parts[i].layout;
-        note_order(layout, layout_part(layout, i),
-                   i + 1 < count ? parts[i + 1].offset - parts[0].offset : INT64_MAX);
+        note_order(layout, parts[i], i + 1 < count ? parts[i + 1].offset : INT64_MAX);
     }
-    layout->last = last_block(layout_part(layout, count - 1));
+    layout->last = last_block(parts[count - 1]);
+    layout->last.offset -= parts[0].offset;
     return (struct shape){parts[0].offset, bytes, layout};
 }
 

@@ -158,8 +158,9 @@ int64_t plan_move(const struct layout *stride, char *memory, char *packed, int64
         char *field = packed + first * stride->part_bytes;
         for (int i = 0; i < plan->step_count; field += plan->steps[i++].bytes) {
             char *start = address_at(memory, first * stride->stride + plan->steps[i].offset);
-            blocks_move_grid(&(struct grid){start, stride->stride, 0}, &(struct grid){field, stride->part_bytes, 0},
-                             plan->steps[i].bytes, smaller(BATCH_RECORDS, count - first), 1, direction);
+            blocks_move_grid(&(struct grid){start, stride->stride, 0},
+                             &(struct grid){field, stride->part_bytes, 0}, plan->steps[i].bytes,
+                             smaller(BATCH_RECORDS, count - first), 1, direction);
         }
     }
     return count;

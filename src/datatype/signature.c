@@ -11,8 +11,9 @@ struct tally signature_prefix(const struct datatype *type, enum measure measure,
     struct tally sum = {0};
     if (type->size == 0)
         return sum;
-    struct field all = {type->unit, INT64_MAX};
-    for (const struct field *field = &all; field && sum.of[measure] < amount;) {
+    tally_add(&sum, &type->unit->tally, amount / type->unit->tally.of[measure]);
+    /* What is left is less than the fields that are being walked hold, so the walk cannot pass their end. */
+    for (const struct field *field = type->unit->fields; field && sum.of[measure] < amount;) {
         const struct datatype *unit = field->unit;
         int64_t whole = smaller(field->count, (amount - sum.of[measure]) / unit->tally.of[measure]);
         tally_add(&sum, &unit->tally, whole);

@@ -188,9 +188,11 @@ static void serve_window(struct collective *collective)
         struct datatype *layout = collective->layouts[rank] =
             datatype_deserialize(collective->descriptions[rank], collective->heard[rank].layout_bytes);
         if (rank == file->comm->rank)
- copy_own_part(collective, &collective->parts[collective->window.start / file->hints.window_bytes % file->hints.aggregators]);
- else
- exchange(collective, !access->transfer.writing, rank, TAG_DATA, file->window, layout, layout->size);
+            copy_own_part(collective, &collective->parts[collective->window.start / file->hints.window_bytes %
+                                                         file->hints.aggregators]);
+        else
+            exchange(collective, !access->transfer.writing, rank, TAG_DATA, file->window, layout,
+                     layout->size);
     }
 }
 
@@ -200,8 +202,9 @@ static void send_parts(struct collective *collective)
     for (int i = 0; i < collective->file->hints.aggregators; i++) {
         const struct part *part = &collective->parts[i];
         int rank = aggregator_rank(collective->file, i);
- if (part->in_memory && rank != collective->file->comm->rank) exchange(collective, transfer->writing, rank, TAG_DATA,
-                     transfer->buffer, part->in_memory, part->in_memory->size);
+        if (part->in_memory && rank != collective->file->comm->rank)
+            exchange(collective, transfer->writing, rank, TAG_DATA, transfer->buffer, part->in_memory,
+                     part->in_memory->size);
     }
     serve_window(collective);
 }

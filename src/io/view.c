@@ -124,7 +124,7 @@ static int make_view(const struct file *file, struct view *view, const char *rep
 
 static int find_current_displacement(struct file *file, int64_t *displacement)
 {
-    int64_t etypes;
+    int64_t etypes = 0;
     int error = ledger_add_to_pointer(file, 0, &etypes);
     if (!error)
         error = api_file_get_byte_offset(file, etypes, displacement);
@@ -173,7 +173,7 @@ int api_file_get_view(struct file *file, int64_t *displacement, struct datatype 
 
 int api_file_get_byte_offset(struct file *file, int64_t etypes, int64_t *offset)
 {
-    int64_t position;
+    int64_t position = 0;
     int error = view_locate(&file->view, etypes, 1, &position);
     if (!error)
         *offset = view_offset(&file->view, position);

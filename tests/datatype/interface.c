@@ -17,8 +17,8 @@ static void check_extent(MPI_Datatype type, MPI_Aint expected)
 static MPI_Datatype double_and(MPI_Datatype second, MPI_Aint displacement)
 {
     MPI_Datatype type;
-    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, displacement}, (MPI_Datatype[]){MPI_DOUBLE, second},
-                           &type);
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, displacement},
+                           (MPI_Datatype[]){MPI_DOUBLE, second}, &type);
     return type;
 }
 
@@ -62,8 +62,8 @@ static void check_large_counts(void)
     MPI_Datatype type, old;
     MPI_Count lengths[4], counts[3], size, big = (MPI_Count)1 << 40;
     int combiner, integers[2], small_size;
-    MPI_Type_create_subarray_c(1, (MPI_Count[]){big}, (MPI_Count[]){big / 2}, (MPI_Count[]){7}, MPI_ORDER_C, MPI_INT,
-                               &type);
+    MPI_Type_create_subarray_c(1, (MPI_Count[]){big}, (MPI_Count[]){big / 2}, (MPI_Count[]){7}, MPI_ORDER_C,
+                               MPI_INT, &type);
     MPI_Type_get_envelope_c(type, &lengths[0], &lengths[1], &lengths[2], &lengths[3], &combiner);
     CHECK(lengths[0] == 2 && lengths[1] == 0 && lengths[2] == 3 && lengths[3] == 1);
     MPI_Type_get_contents_c(type, 2, 0, 3, 1, integers, NULL, counts, &old);
@@ -113,7 +113,8 @@ static void check_packing(void)
     CHECK(position == 12 && packed[1] == 1 && packed[2] == 3);
     position = 8;
     CHECK_CLASS(MPI_Pack(values, 1, type, packed, sizeof packed, &position, MPI_COMM_SELF), MPI_ERR_TRUNCATE);
-    CHECK_CLASS(MPI_Unpack(packed, sizeof packed, &position, values, 1, type, MPI_COMM_SELF), MPI_ERR_TRUNCATE);
+    CHECK_CLASS(MPI_Unpack(packed, sizeof packed, &position, values, 1, type, MPI_COMM_SELF),
+                MPI_ERR_TRUNCATE);
     position = 4;
     MPI_Unpack(packed, sizeof packed, &position, values + 1, 1, type, MPI_COMM_SELF);
     CHECK(values[1] == 1 && values[2] == 3 && values[3] == 3);
@@ -132,7 +133,8 @@ static void check_external32(void)
         long whole;
         short brief;
     } records[COUNT], back[COUNT];
-    static const unsigned char first[EXTERNAL] = {0x3f, 0xff, 0x80, [16] = 0xc0, [24] = 0xff, 0xff, 0xff, 0xfd, 1, 2};
+    static const unsigned char first[EXTERNAL] = {0x3f, 0xff, 0x80, [16] = 0xc0, [24] = 0xff,
+                                                  0xff, 0xff, 0xfd, 1,           2};
     static unsigned char external[COUNT * EXTERNAL];
     for (int i = 0; i < COUNT; i++)
         records[i] = (struct record){1.5L + i / 3.0L, -2.0 - i, i - 3, 0x102};
@@ -151,7 +153,8 @@ static void check_external32(void)
               back[i].brief == 0x102);
     position = 0;
     records[0].whole = 1L << 31;
-    CHECK_CLASS(MPI_Pack_external("external32", records, 1, type, external, size, &position), MPI_ERR_CONVERSION);
+    CHECK_CLASS(MPI_Pack_external("external32", records, 1, type, external, size, &position),
+                MPI_ERR_CONVERSION);
     CHECK_CLASS(MPI_Pack_external_size("xdr", 1, type, &size), MPI_ERR_UNSUPPORTED_DATAREP);
     MPI_Type_free(&type);
 }
@@ -164,8 +167,8 @@ static void check_refusals(void)
     CHECK_CLASS(MPI_Type_create_struct(1, one, (MPI_Aint[]){0}, (MPI_Datatype[]){MPI_DATATYPE_NULL}, &type),
                 MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Type_create_subarray(1, two, two, one, MPI_ORDER_C, MPI_INT, &type), MPI_ERR_ARG);
-    CHECK_CLASS(MPI_Type_create_darray(3, 0, 1, two, (int[]){MPI_DISTRIBUTE_CYCLIC}, one, two, MPI_ORDER_C, MPI_INT,
-                                       &type),
+    CHECK_CLASS(MPI_Type_create_darray(3, 0, 1, two, (int[]){MPI_DISTRIBUTE_CYCLIC}, one, two, MPI_ORDER_C,
+                                       MPI_INT, &type),
                 MPI_ERR_ARG);
     int depth = 1;
     MPI_Type_dup(MPI_INT, &type);

@@ -17,7 +17,8 @@ enum {
 static uint64_t seed = 7;
 
 /* Reduces `count` elements from odd addresses, and checks that the bytes after them stay. */
-static void reduce_unaligned(const void *in, void *inout, int count, size_t size, MPI_Datatype type, MPI_Op op)
+static void reduce_unaligned(const void *in, void *inout, int count, size_t size, MPI_Datatype type,
+                             MPI_Op op)
 {
     static char left[LONGEST * 32 + 8], right[LONGEST * 32 + 8];
     memcpy(left + 1, in, count * size);
@@ -28,18 +29,18 @@ static void reduce_unaligned(const void *in, void *inout, int count, size_t size
     memcpy(inout, right + 3, count * size);
 }
 
-#define CHECK_OPERATION(type, handle, draw, op, expression) \
-    for (int count = 1; count <= LONGEST; count += 66) { \
-        type in[LONGEST], before[LONGEST], after[LONGEST]; \
-        for (int i = 0; i < count; i++) { \
-            in[i] = (type)(draw); \
-            before[i] = after[i] = (type)(draw); \
-        } \
-        reduce_unaligned(in, after, count, sizeof(type), handle, op); \
-        for (int i = 0; i < count; i++) { \
-            type a = in[i], b = before[i]; \
-            CHECK(after[i] == (type)(expression)); \
-        } \
+#define CHECK_OPERATION(type, handle, draw, op, expression)                                                  \
+    for (int count = 1; count <= LONGEST; count += 66) {                                                     \
+        type in[LONGEST], before[LONGEST], after[LONGEST];                                                   \
+        for (int i = 0; i < count; i++) {                                                                    \
+            in[i] = (type)(draw);                                                                            \
+            before[i] = after[i] = (type)(draw);                                                             \
+        }                                                                                                    \
+        reduce_unaligned(in, after, count, sizeof(type), handle, op);                                        \
+        for (int i = 0; i < count; i++) {                                                                    \
+            type a = in[i], b = before[i];                                                                   \
+            CHECK(after[i] == (type)(expression));                                                           \
+        }                                                                                                    \
     }
 
 static uint64_t any_bits(void)
@@ -52,42 +53,42 @@ static double any_real(void)
     return (random_below(&seed, 2001) - 1000) / 8.0;
 }
 
-#define CHECK_LOGICAL(type, handle) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_LAND, (a && b)) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_LOR, a || b) \
+#define CHECK_LOGICAL(type, handle)                                                                          \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_LAND, (a && b))                                            \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_LOR, a || b)                                               \
     CHECK_OPERATION(type, handle, any_bits(), MPI_LXOR, !a != !b)
 
-#define CHECK_INTEGER(type, handle) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_SUM, (__uint128_t)a + b) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_PROD, (__uint128_t)a * b) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_MIN, a < b ? a : b) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_MAX, a > b ? a : b) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_BAND, (a & b)) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_BOR, a | b) \
-    CHECK_OPERATION(type, handle, any_bits(), MPI_BXOR, a ^ b) \
+#define CHECK_INTEGER(type, handle)                                                                          \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_SUM, (__uint128_t)a + b)                                   \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_PROD, (__uint128_t)a *b)                                   \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_MIN, a < b ? a : b)                                        \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_MAX, a > b ? a : b)                                        \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_BAND, (a & b))                                             \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_BOR, a | b)                                                \
+    CHECK_OPERATION(type, handle, any_bits(), MPI_BXOR, a ^ b)                                               \
     CHECK_LOGICAL(type, handle)
 
-#define CHECK_REAL(type, handle, complex_handle) \
-    CHECK_OPERATION(type, handle, any_real() / 3, MPI_SUM, a + b) \
-    CHECK_OPERATION(type, handle, any_real() / 3, MPI_PROD, (a * b)) \
-    CHECK_OPERATION(type, handle, any_real(), MPI_MIN, a < b ? a : b) \
-    CHECK_OPERATION(type, handle, any_real(), MPI_MAX, a > b ? a : b) \
-    CHECK_OPERATION(type complex, complex_handle, any_real() + any_real() * I, MPI_SUM, a + b) \
+#define CHECK_REAL(type, handle, complex_handle)                                                             \
+    CHECK_OPERATION(type, handle, any_real() / 3, MPI_SUM, a + b)                                            \
+    CHECK_OPERATION(type, handle, any_real() / 3, MPI_PROD, (a * b))                                         \
+    CHECK_OPERATION(type, handle, any_real(), MPI_MIN, a < b ? a : b)                                        \
+    CHECK_OPERATION(type, handle, any_real(), MPI_MAX, a > b ? a : b)                                        \
+    CHECK_OPERATION(type complex, complex_handle, any_real() + any_real() * I, MPI_SUM, a + b)               \
     CHECK_OPERATION(type complex, complex_handle, any_real() + any_real() * I, MPI_PROD, (a * b))
 
-#define CHECK_PAIR(value_type, index_type, handle) \
-    { \
-        struct { \
-            value_type value; \
-            index_type index; \
-        } in[] = {{1, 5}, {2, 5}, {3, 5}, {3, 9}}, least[] = {{2, 7}, {1, 7}, {3, 7}, {3, 7}}, most[4]; \
-        memcpy(most, least, sizeof most); \
-        reduce_unaligned(in, least, 4, sizeof *in, handle, MPI_MINLOC); \
-        reduce_unaligned(in, most, 4, sizeof *in, handle, MPI_MAXLOC); \
-        for (int i = 0; i < 4; i++) { \
-            CHECK(least[i].value == (i < 2 ? 1 : 3) && least[i].index == (i % 2 ? 7 : 5)); \
-            CHECK(most[i].value == (i < 2 ? 2 : 3) && most[i].index == (i % 3 ? 5 : 7)); \
-        } \
+#define CHECK_PAIR(value_type, index_type, handle)                                                           \
+    {                                                                                                        \
+        struct {                                                                                             \
+            value_type value;                                                                                \
+            index_type index;                                                                                \
+        } in[] = {{1, 5}, {2, 5}, {3, 5}, {3, 9}}, least[] = {{2, 7}, {1, 7}, {3, 7}, {3, 7}}, most[4];      \
+        memcpy(most, least, sizeof most);                                                                    \
+        reduce_unaligned(in, least, 4, sizeof *in, handle, MPI_MINLOC);                                      \
+        reduce_unaligned(in, most, 4, sizeof *in, handle, MPI_MAXLOC);                                       \
+        for (int i = 0; i < 4; i++) {                                                                        \
+            CHECK(least[i].value == (i < 2 ? 1 : 3) && least[i].index == (i % 2 ? 7 : 5));                   \
+            CHECK(most[i].value == (i < 2 ? 2 : 3) && most[i].index == (i % 3 ? 5 : 7));                     \
+        }                                                                                                    \
     }
 
 static void check_signed_integers(void)
@@ -95,6 +96,10 @@ static void check_signed_integers(void)
     CHECK_INTEGER(int8_t, MPI_INT8_T)
     CHECK_INTEGER(short, MPI_SHORT)
     CHECK_INTEGER(int, MPI_INT)
+}
+
+static void check_wide_integers(void)
+{
     CHECK_INTEGER(long, MPI_LONG)
     CHECK_INTEGER(__int128_t, MPI_INTEGER16)
 }
@@ -126,7 +131,8 @@ static void check_reals_and_pairs(void)
 /* Vector kernels have compared unsigned values as signed, and added with saturation. */
 static void check_unsigned_extremes(void)
 {
-    CHECK_OPERATION(unsigned long, MPI_UNSIGNED_LONG, random_below(&seed, 2) ? ULONG_MAX : 0, MPI_MIN, (a & b))
+    CHECK_OPERATION(unsigned long, MPI_UNSIGNED_LONG, random_below(&seed, 2) ? ULONG_MAX : 0, MPI_MIN,
+                    (a & b))
     CHECK_OPERATION(uint8_t, MPI_UINT8_T, 200, MPI_SUM, a == b ? 144 : 0)
 }
 
@@ -193,6 +199,7 @@ int main(void)
     MPI_Init(NULL, NULL);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     check_signed_integers();
+    check_wide_integers();
     check_unsigned_integers();
     check_reals_and_pairs();
     check_unsigned_extremes();

@@ -302,7 +302,7 @@ static void check_movement(const struct model *model)
     place(&all, model, 0, between(1, (int)smaller(80, 2 * MOST_ENTRIES / larger(model->count, 1))));
     int64_t lower, upper, bytes = 0, description_bytes;
     data_bounds(&all, &lower, &upper);
-    int64_t *offsets = malloc((all.count + 1) * sizeof(int64_t[16]));
+    int64_t *offsets = calloc(all.count + 1, sizeof(int64_t[16]));
     for (int i = 0; i < all.count; i++)
         for (int j = 0; j < all.entries[i].bytes; j++)
             offsets[bytes++] = all.entries[i].offset + j;

@@ -1,6 +1,6 @@
 // Holds random views, hints and kinds of access against a plain model of the file.
 // ranks: 1 2 5
-// env: ranks=3 TERN_TRANSPORTS=tcp
+// env: ranks=2 TERN_TRANSPORTS=tcp
 #include "scratch.h"
 
 #include <fcntl.h>
