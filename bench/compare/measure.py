@@ -1,5 +1,7 @@
 """Runs the libraries in turn until every row has enough samples at one distance, or the time is up."""
 
+from __future__ import annotations
+
 import os
 import signal
 import subprocess

@@ -1,5 +1,7 @@
 """Prints the comparison as a Markdown table. A lead is the best peer's time divided by Tern's."""
 
+from __future__ import annotations
+
 import math
 import statistics
 

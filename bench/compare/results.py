@@ -1,5 +1,7 @@
 """The samples taken so far, grouped by the distance between the cores, and the file that keeps them."""
 
+from __future__ import annotations
+
 import json
 import statistics
 import sys
