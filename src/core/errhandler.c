@@ -25,9 +25,15 @@ AT_LOAD static void predefine_handlers(void)
     object_predefine(&returns.object, OBJECT_ERRHANDLER, TN_ERRORS_RETURN);
 }
 
+/* Does not read the handler, which another thread may be freeing. */
+static bool is_predefined(const struct errhandler *handler)
+{
+    return handler == &are_fatal || handler == &aborts || handler == &returns;
+}
+
 void errhandler_release(struct errhandler *handler)
 {
-    if (handler && object_release(&handler->object)) {
+    if (handler && !is_predefined(handler) && object_release(&handler->object)) {
         object_unregister(&handler->object);
         free(handler);
     }
@@ -38,7 +44,7 @@ struct errhandler *errhandler_of(struct scope *scope)
     struct errhandler *handler = __atomic_load_n(&scope->errhandler, __ATOMIC_RELAXED);
     if (!handler)
         return &are_fatal;
-    if (handler == &are_fatal || handler == &returns)
+    if (is_predefined(handler))
         return handler;
     pthread_mutex_lock(&change_lock);
     handler = errhandler_retain(scope->errhandler);

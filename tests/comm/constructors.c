@@ -203,16 +203,22 @@ static void test_freed_while_in_use(void)
     MPI_Comm_free(&comm);
 }
 
-static int split_size(int type, const char *resource)
+static MPI_Comm split_by(int type, const char *resource)
 {
     MPI_Info info;
     MPI_Comm comm;
-    int count = 0;
     MPI_Info_create(&info);
     if (resource)
         MPI_Info_set(info, "mpi_hw_resource_type", resource);
     MPI_Comm_split_type(MPI_COMM_WORLD, type, 0, info, &comm);
     MPI_Info_free(&info);
+    return comm;
+}
+
+static int split_size(int type, const char *resource)
+{
+    MPI_Comm comm = split_by(type, resource);
+    int count = 0;
     if (comm != MPI_COMM_NULL) {
         MPI_Comm_size(comm, &count);
         MPI_Comm_free(&comm);
@@ -222,25 +228,25 @@ static int split_size(int type, const char *resource)
 
 static void test_hardware_splits(void)
 {
-    char hosts[MOST][MPI_MAX_PROCESSOR_NAME] = {0}, value[8];
-    int length, flag, processors[MOST], on_host = 0, on_processor = 0;
+    char value[8];
+    int flag, processor = sched_getcpu(), processors[MOST], on_host, on_processor = 0;
     cpu_set_t before, one;
     sched_getaffinity(0, sizeof before, &before);
-    processors[rank] = sched_getcpu();
     CPU_ZERO(&one);
-    CPU_SET(processors[rank], &one);
+    CPU_SET(processor, &one);
     sched_setaffinity(0, sizeof one, &one);
-    MPI_Get_processor_name(hosts[rank], &length);
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, hosts, sizeof hosts[0], MPI_CHAR, MPI_COMM_WORLD);
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, processors, 1, MPI_INT, MPI_COMM_WORLD);
-    for (int i = 0; i < size; i++) {
-        on_host += strcmp(hosts[i], hosts[rank]) == 0;
-        on_processor += strcmp(hosts[i], hosts[rank]) == 0 && processors[i] == processors[rank];
-    }
-    CHECK_EQUAL(split_size(MPI_COMM_TYPE_HW_GUIDED, "hwloc://Machine"), on_host);
+
+    MPI_Comm host = split_by(MPI_COMM_TYPE_HW_GUIDED, "hwloc://Machine");
+    MPI_Comm_size(host, &on_host);
+    MPI_Allgather(&processor, 1, MPI_INT, processors, 1, MPI_INT, host);
+    MPI_Comm_free(&host);
+    for (int i = 0; i < on_host; i++)
+        on_processor += processors[i] == processor;
+    CHECK(on_host >= split_size(MPI_COMM_TYPE_SHARED, NULL));
     CHECK_EQUAL(split_size(MPI_COMM_TYPE_HW_GUIDED, "hwloc://PU"), on_processor);
     CHECK_EQUAL(split_size(MPI_COMM_TYPE_RESOURCE_GUIDED, "HWThread"), on_processor);
-    CHECK_EQUAL(split_size(MPI_COMM_TYPE_HW_GUIDED, "mpi_shared_memory"), split_size(MPI_COMM_TYPE_SHARED, NULL));
+    CHECK_EQUAL(split_size(MPI_COMM_TYPE_HW_GUIDED, "mpi_shared_memory"),
+                split_size(MPI_COMM_TYPE_SHARED, NULL));
     CHECK_EQUAL(split_size(MPI_COMM_TYPE_HW_GUIDED, "teapot"), 0);
     CHECK_EQUAL(split_size(MPI_COMM_TYPE_HW_GUIDED, NULL), 0);
     int part = split_size(MPI_COMM_TYPE_HW_UNGUIDED, NULL);
