@@ -340,6 +340,21 @@ static void check_reduction_to_strides(void)
     datatype_release(type);
 }
 
+/* The example that MPI-1 gives for its markers. */
+static void check_bound_markers(void)
+{
+    struct datatype *members[] = {datatype_predefined(DATATYPE_LB), datatype_predefined(TN_INT),
+                                  datatype_predefined(DATATYPE_UB)};
+    struct datatype *marked, *two;
+    CHECK(!api_type_create_struct(3, wide((int64_t[]){1, 1, 1}), wide((int64_t[]){-3, 0, 6}), members,
+                                  &marked, false));
+    CHECK(!api_type_contiguous(2, marked, &two, false));
+    CHECK(marked->lower == -3 && marked->extent == 9 && marked->size == 4);
+    CHECK(two->lower == -3 && two->extent == 18 && two->true_lower == 0 && two->true_extent == 13);
+    datatype_release(two);
+    datatype_release(marked);
+}
+
 int main(void)
 {
     CHECK(!settings_load(false));
@@ -355,5 +370,6 @@ int main(void)
         discard(&model);
     }
     check_reduction_to_strides();
+    check_bound_markers();
     return 0;
 }
