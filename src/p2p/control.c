@@ -70,7 +70,7 @@ int api_request_free(struct request **request)
     if (!target)
         return refuse_null();
     const struct request_class *class = target->class;
-    if (class && class->must_complete && request_state(target) != REQUEST_INACTIVE)
+    if (class && class->must_complete && request_state(target) == REQUEST_RUNNING)
         return fail(TN_ERR_REQUEST, "%s cannot be freed while it is active; wait for it", kind_of(target));
     int error = class && class->forget ? class->forget(target) : 0;
     request_release(target);
