@@ -4,6 +4,7 @@
 #include "coll/algorithms.h"
 #include "coll/arguments.h"
 #include "coll/coll.h"
+#include "coll/shortcut.h"
 
 /* Recursive doubling among a power of two of the ranks. To leave that many, the first ranks pair up, and the
  * odd one of each pair stands in for both. */
@@ -96,12 +97,12 @@ enum step allreduce_across(struct stage *stage)
     return step_again_if(stage->round < 2);
 }
 
-static int allreduce(const void *in, void *out, int64_t count, struct datatype *type, struct op *op,
-                     struct comm *comm, enum collective_mode mode, struct request **request)
+ALWAYS_INLINE int allreduce(const void *in, void *out, int64_t count, struct datatype *type, struct op *op,
+                            struct comm *comm, enum collective_mode mode, struct request **request)
 {
     struct call call = call_of(COLLECTIVE_ALLREDUCE, comm, 0, mode);
     int error = call_take_reduction(&call, in, out, count, type, op);
-    return error ? error : collective_launch(&call, request);
+    return error ? error : shortcut_launch(&call, request);
 }
 
 int coll_allreduce(struct comm *comm, const void *in, void *out, int64_t count, int type, int op,

@@ -60,7 +60,12 @@ ALWAYS_INLINE int call_take_op(struct call *call, struct op *op, const struct da
     call->op = op;
     if (unlikely(!type))
         return fail(TN_ERR_TYPE, "the datatype is null or not a valid handle");
-    return likely(op) ? op_check(op, type) : fail(TN_ERR_OP, "the operation is null or not a valid handle");
+    if (unlikely(!op))
+        return fail(TN_ERR_OP, "the operation is null or not a valid handle");
+    /* Kernels read packed data as it comes. */
+    if (likely(type->contiguous && type->basic && type->basic->contiguous && op->commutative))
+        call->kernel = op_kernel(op, type);
+    return likely(call->kernel) ? TN_SUCCESS : op_check(op, type);
 }
 
 /* The buffers and the operation of a reduction whose result comes to this rank. */
@@ -80,7 +85,7 @@ ALWAYS_INLINE int call_take_reduction(struct call *call, const void *in, void *o
 ALWAYS_INLINE struct call call_of(enum collective_kind kind, struct comm *comm, int root,
                                   enum collective_mode mode)
 {
-    return (struct call){{kind, root, 0, data_empty(), data_empty()}, comm, NULL, mode, false, 0};
+    return (struct call){{kind, root, 0, data_empty(), data_empty()}, comm, NULL, NULL, mode, false, 0};
 }
 
 ALWAYS_INLINE bool call_is_root(const struct call *call)

@@ -3,6 +3,7 @@
 #include "coll/algorithms.h"
 #include "coll/arguments.h"
 #include "coll/coll.h"
+#include "coll/shortcut.h"
 
 /* Dissemination: after round r, a rank has heard from the 2^(r+1) - 1 ranks before it. */
 enum step barrier_doubling(struct stage *stage)
@@ -14,11 +15,11 @@ enum step barrier_doubling(struct stage *stage)
     return step_again_if(distance < team->size - distance);
 }
 
-static int barrier(struct comm *comm, enum collective_mode mode, struct request **request)
+ALWAYS_INLINE int barrier(struct comm *comm, enum collective_mode mode, struct request **request)
 {
     struct call call = call_of(COLLECTIVE_BARRIER, comm, 0, mode);
     call.op = op_predefined(TN_BOR);
-    return collective_launch(&call, request);
+    return shortcut_launch(&call, request);
 }
 
 int coll_barrier(struct comm *comm, struct request **request)

@@ -90,6 +90,8 @@ static enum step make_board(struct stage *stage)
     } else if (!stage->collective->error && !memchr(proposal->mapped, false, team->size)) {
         lay_out(board, team, board->block.address);
         board->state = BOARD_READY;
+        board->has_shortcut = team->traits & WATCHABLE && algorithm_is_left_to_table(COLLECTIVE_BARRIER) &&
+                              algorithm_is_left_to_table(COLLECTIVE_ALLREDUCE);
     } else {
         if (*mapped)
             unmap_block(board, team->rank == 0 && !stage->collective->error);
@@ -158,21 +160,12 @@ void board_pass_on(struct board *board)
     wait_wake_threads();
 }
 
-static bool has_posted(const struct board *board, int rank)
+void board_wake_if_last(struct board *board, const struct comm *comm)
 {
-    return ((board_heading_of(board, rank) ^ board->heading) & HEADING_TURN_MASK) == 0;
-}
-
-void board_wake_if_last(struct collective *collective)
-{
-    const struct board *board = collective->board;
     /* Pairs with itself: of ranks that post at the same time, one sees all the notes. */
     atomic_thread_fence(memory_order_seq_cst);
-    for (int rank = 0; rank < board->size; rank++)
-        if (!has_posted(board, rank))
-            return;
-    for (int rank = 0; rank < board->size; rank++)
-        process_wake(group_process(collective->call.comm->group, rank));
+    for (int rank = 0; board_all_agree(board) && rank < board->size; rank++)
+        process_wake(group_process(comm->group, rank));
 }
 
 static COLD void report_heading(struct collective *collective, int rank, uint64_t heading)
@@ -193,15 +186,17 @@ static COLD void report_heading(struct collective *collective, int rank, uint64_
 static bool meeting_is_over(struct collective *collective)
 {
     struct board *board = collective->board;
-    for (; board->seen < board->size && has_posted(board, board->seen); board->seen++)
+    for (; board->seen < board->size && board_has_posted(board, board->seen); board->seen++)
         if (unlikely(board_heading_of(board, board->seen) != board->heading))
             report_heading(collective, board->seen, board_heading_of(board, board->seen));
     if (likely(!collective->error))
         return board->seen == board->size;
     if (board->seen < board->size && clock_now() < collective->give_up_at)
         return false;
-    if (board->seen < board->size)
+    if (board->seen < board->size) {
         board->state = BOARD_BROKEN;
+        board->has_shortcut = false;
+    }
     board->desks_turned = board->holes_turned = false;
     return true;
 }

@@ -45,6 +45,7 @@ enum board_state {
 
 struct board {
     enum board_state state;
+    bool has_shortcut; /* see shortcut.h */
     int64_t credit;
     struct link queue; /* of collectives; the first is using it */
 
@@ -66,6 +67,7 @@ struct board {
 static inline void board_init(struct board *board)
 {
     board->state = BOARD_UNEARNED;
+    board->has_shortcut = false;
     board->credit = 0;
     list_init(&board->queue);
 }

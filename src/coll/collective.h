@@ -38,7 +38,8 @@ struct goal {
 struct call {
     struct goal goal;
     struct comm *comm;
-    struct op *op; /* NULL unless it is a reduction */
+    struct op *op;         /* NULL unless it is a reduction */
+    reduce_kernel *kernel; /* NULL unless the operation is predefined and the type is contiguous */
     enum collective_mode mode;
     bool in_place;
     uint32_t salt; /* a hash of what else all ranks must agree on */
@@ -75,7 +76,7 @@ struct collective {
     step_function *algorithm;
     struct board *board; /* NULL unless the algorithm needs one */
     struct link in_queue;
-    reduce_kernel *kernel; /* NULL unless the operation is predefined and the type is contiguous */
+
     enum traffic traffic;
     int tag, local_tag; /* the second is for the private communicator inside an inter-communicator */
     uint32_t check;
@@ -101,8 +102,15 @@ struct collective {
     struct scratch scratch;
 };
 
-/* driver.c: runs or starts a call. Only a blocking one may have no `request`. */
-int collective_launch(const struct call *call, struct request **request);
+/* driver.c: runs or starts a call, and unlocks the lane. It blocks if there is no `request`. `posted` says
+ * that its first round has been done on the communicator's board. */
+int collective_launch_locked(const struct call *call, bool posted, struct request **request);
+
+static inline int collective_launch(const struct call *call, struct request **request)
+{
+    lane_lock(call->comm->lane);
+    return collective_launch_locked(call, false, request);
+}
 
 static inline void collective_resume(struct collective *collective)
 {
@@ -112,9 +120,9 @@ static inline void collective_resume(struct collective *collective)
 }
 
 /* How many elements the kernel finds in this many bytes. Their size is a power of two. */
-static inline int64_t collective_element_count(const struct collective *collective, int64_t bytes)
+static inline int64_t call_element_count(const struct call *call, int64_t bytes)
 {
-    return bytes >> __builtin_ctzll(collective->call.goal.in.type->basic->size);
+    return bytes >> __builtin_ctzll(call->goal.in.type->basic->size);
 }
 
 struct algorithm {
@@ -128,6 +136,7 @@ struct algorithm {
 /* select.c. It must be prepared before the first choice. `traits` adds to those of the team and the
  * operation. */
 void algorithm_prepare(void);
+bool algorithm_is_left_to_table(enum collective_kind kind);
 const struct algorithm *algorithm_select(const struct team *team, const struct goal *goal,
                                          const struct op *op, unsigned traits);
 

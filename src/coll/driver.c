@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "coll/meeting.h"
 #include "core/errhandler.h"
-#include "core/spin.h"
 #include "core/wait.h"
 
 #include <limits.h>
@@ -34,20 +33,12 @@ ALWAYS_INLINE int take_turn(struct comm *comm, enum collective_mode mode)
     return (int)((*sequence)++ & INT_MAX);
 }
 
-/* Kernels read packed data as it comes, in pieces that are a multiple of 64 bytes. */
-ALWAYS_INLINE reduce_kernel *kernel_of(const struct call *call)
-{
-    const struct datatype *type = call->goal.in.type;
-    bool packed = call->op && type->contiguous && type->basic && type->basic->contiguous;
-    return packed ? op_kernel(call->op, type->basic) : NULL;
-}
-
 /* What does not change between the starts of a persistent collective. */
 ALWAYS_INLINE void plan(struct collective *collective, const struct call *call)
 {
     struct comm *comm = call->comm;
     collective->call = *call;
-    collective->kernel = kernel_of(call);
+
     collective->traffic = call->mode == PERSISTENT ? TRAFFIC_PERSISTENT : TRAFFIC_COLLECTIVE;
     collective->tag = take_turn(comm, call->mode);
     if (unlikely(comm_is_inter(comm)))
@@ -60,12 +51,12 @@ ALWAYS_INLINE void plan(struct collective *collective, const struct call *call)
     if (call->mode != PERSISTENT)
         state->recent_checks[collective->tag % RECENT_CHECKS] = collective->check;
     const struct algorithm *algorithm = algorithm_select(&state->everyone, &call->goal, call->op,
-                                                         OUTERMOST | (collective->kernel ? HAS_KERNEL : 0));
+                                                         OUTERMOST | (call->kernel ? HAS_KERNEL : 0));
     collective->algorithm = algorithm->step;
     collective->board = algorithm->needs & FITS_BOARD ? &state->board : NULL;
 }
 
-ALWAYS_INLINE void begin(struct collective *collective)
+ALWAYS_INLINE void begin(struct collective *collective, bool posted)
 {
     struct collective_state *state = collective->call.comm->collectives;
     state->running++;
@@ -74,10 +65,10 @@ ALWAYS_INLINE void begin(struct collective *collective)
     stage->collective = collective;
     stage->team = &state->everyone;
     stage->goal = collective->call.goal;
-    stage->round = 0;
+    stage->round = posted;
     collective->transfers = NULL;
     collective->pending = 0;
-    collective->awaits = AWAITS_NOTHING;
+    collective->awaits = posted ? AWAITS_NOTES : AWAITS_NOTHING;
     collective->must_combine = false;
     collective->parked = false;
     collective->error = TN_SUCCESS;
@@ -102,21 +93,21 @@ static COLD bool error_ends_job(const struct collective *collective)
            (handler->object.handle == TN_ERRORS_ARE_FATAL || handler->object.handle == TN_ERRORS_ABORT);
 }
 
-ALWAYS_INLINE bool round_is_over(struct collective *collective, int spins)
+ALWAYS_INLINE bool round_is_over(struct collective *collective, bool patient)
 {
     return collective->awaits == AWAITS_NOTHING ? transfers_are_over(collective)
-                                                : board_wait_is_over(collective, spins);
+                                                : board_wait_is_over(collective, patient);
 }
 
 /* Runs rounds until one has to wait. */
-ALWAYS_INLINE enum progress advance(struct collective *collective, int spins)
+ALWAYS_INLINE enum progress advance(struct collective *collective, bool patient)
 {
     for (;;) {
         if (unlikely(collective->error) && error_ends_job(collective)) {
             collective->give_up_at = 0;
-            return round_is_over(collective, 0) ? FINISHED : WAITING;
+            return round_is_over(collective, false) ? FINISHED : WAITING;
         }
-        if (!round_is_over(collective, spins))
+        if (!round_is_over(collective, patient))
             return WAITING;
         if (unlikely(collective->must_combine)) {
             if (collective->call.op->user.function)
@@ -155,7 +146,7 @@ static bool wait_is_over(struct wait *wait)
     struct round_wait *round = CONTAINER_OF(wait, struct round_wait, wait);
     if (unlikely(wait->comm->lane->unexpected.length) && ++round->polls % POLLS_PER_STRAY_SEARCH == 0)
         mismatch_look_for_strays(round->collective);
-    return round_is_over(round->collective, 0) || round->collective->error != round->error;
+    return round_is_over(round->collective, false) || round->collective->error != round->error;
 }
 
 static OUT_OF_LINE void pause_unlocked(struct collective *collective, enum progress progress)
@@ -175,20 +166,13 @@ static OUT_OF_LINE void pause_unlocked(struct collective *collective, enum progr
     }
 }
 
-/* A turn of this spin has a pause in it, so it takes several times as long as one on a ring. */
-ALWAYS_INLINE int spins_allowed(struct lane *lane)
-{
-    return lock_is_mine_alone(&lane->lock) && !lane_has_turns_to_take(lane) ? spins_before_polling / 16 : 0;
-}
-
-static int run_blocking(const struct call *call)
+static int run_blocking(const struct call *call, bool posted)
 {
     struct collective collective;
     struct lane *lane = call->comm->lane;
-    lane_lock(lane);
     plan(&collective, call);
-    begin(&collective);
-    for (enum progress progress; (progress = advance(&collective, spins_allowed(lane))) != FINISHED;)
+    begin(&collective, posted);
+    for (enum progress progress; (progress = advance(&collective, true)) != FINISHED;)
         pause_unlocked(&collective, progress);
     end(&collective);
     int error =
@@ -278,7 +262,7 @@ static enum task_result advance_task(struct task *task)
     struct collective *collective = &background->collective;
     collective->parked = false;
     uint32_t turn = collective->awaits == AWAITS_NOTES ? collective->board->turn : 0;
-    enum progress progress = advance(collective, 0);
+    enum progress progress = advance(collective, false);
     if (progress == FINISHED) {
         finish(background);
         return TASK_FINISHED;
@@ -298,10 +282,10 @@ static void run_user_code(struct task *task)
     transfers_combine(CONTAINER_OF(task, struct collective, task));
 }
 
-static void start(struct background *background)
+static void start(struct background *background, bool posted)
 {
     struct collective *collective = &background->collective;
-    begin(collective);
+    begin(collective, posted);
     collective->task.advance = advance_task;
     collective->task.user_step = run_user_code;
     task_start(collective->call.comm->lane, &collective->task);
@@ -314,7 +298,7 @@ static int start_persistent(struct request *request)
     lane_lock(lane);
     free(background->collective.complaint);
     background->collective.complaint = NULL;
-    start(background);
+    start(background, false);
     lane_unlock(lane);
     return TN_SUCCESS;
 }
@@ -353,10 +337,9 @@ static const struct request_class persistent_class = {.name = "a persistent coll
                                                       .destroy = destroy_persistent,
                                                       .must_complete = true};
 
-static void run_in_background(const struct call *call, struct request **request)
+static void run_in_background(const struct call *call, bool posted, struct request **request)
 {
     struct lane *lane = call->comm->lane;
-    lane_lock(lane);
     struct background **spare = &spare_backgrounds[lane - lanes];
     struct background *background = *spare ? *spare : allocate(sizeof *background);
     *spare = NULL;
@@ -376,14 +359,14 @@ static void run_in_background(const struct call *call, struct request **request)
 
     *request = collective->request;
     if (!persistent)
-        start(background);
+        start(background, posted);
     lane_unlock(lane);
 }
 
-int collective_launch(const struct call *call, struct request **request)
+int collective_launch_locked(const struct call *call, bool posted, struct request **request)
 {
     if (!request)
-        return run_blocking(call);
-    run_in_background(call, request);
+        return run_blocking(call, posted);
+    run_in_background(call, posted, request);
     return TN_SUCCESS;
 }

@@ -4,6 +4,7 @@
 
 #include "coll/mismatch.h"
 #include "core/process.h"
+#include "core/spin.h"
 
 /* A note's heading is the collective's check, its size, and the low bits of its number and of the turn. */
 enum {
@@ -13,6 +14,11 @@ enum {
     HEADING_SIZE_SHIFT = 8,
     HEADING_SIZE_LIMIT = (1 << 24) - 1,
     HEADING_CHECK_SHIFT = 32
+};
+
+enum {
+    SPINS_PER_PAUSE = 16,
+    YIELDS_BEFORE_POLLING = 3
 };
 
 step_function *board_admit_slowly(struct collective *collective);
@@ -37,26 +43,36 @@ ALWAYS_INLINE void board_leave(struct collective *collective)
         board_pass_on(collective->board);
 }
 
-void board_wake_if_last(struct collective *collective);
-
-/* Publishes what this rank has written. The round ends when all ranks have. */
-ALWAYS_INLINE void board_post(struct collective *collective)
+ALWAYS_INLINE uint64_t board_heading(uint32_t check, int64_t bytes, uint32_t number)
 {
-    struct board *board = collective->board;
-    uint64_t check = unlikely(collective->error) ? CHECK_FAILED : collective->check;
+    return (uint64_t)check << HEADING_CHECK_SHIFT |
+           (uint64_t)smaller(bytes, HEADING_SIZE_LIMIT) << HEADING_SIZE_SHIFT |
+           (number & HEADING_TAG_MASK) << HEADING_TAG_SHIFT;
+}
+
+void board_wake_if_last(struct board *board, const struct comm *comm);
+
+/* Publishes what this rank has written for the next turn. */
+ALWAYS_INLINE void board_post_heading(struct board *board, const struct comm *comm, uint64_t heading)
+{
     uint32_t turn = ++board->turn;
-    board->heading =
-        check << HEADING_CHECK_SHIFT |
-        (uint64_t)smaller(collective->call.goal.bytes, HEADING_SIZE_LIMIT) << HEADING_SIZE_SHIFT |
-        (uint64_t)(collective->tag & HEADING_TAG_MASK) << HEADING_TAG_SHIFT | (turn & HEADING_TURN_MASK);
+    board->heading = heading | (turn & HEADING_TURN_MASK);
     board->seen = 0;
-    collective->awaits = AWAITS_NOTES;
     /* Pairs with the acquire in `board_heading_of`. */
     atomic_store_explicit(&board->notes[board->rank][turn % 2].heading, board->heading, memory_order_release);
     if (board->size == 2)
-        process_wake(group_process(collective->call.comm->group, 1 - board->rank));
+        process_wake(group_process(comm->group, 1 - board->rank));
     else
-        board_wake_if_last(collective);
+        board_wake_if_last(board, comm);
+}
+
+/* The same from a step. The round ends when all ranks have posted. */
+ALWAYS_INLINE void board_post(struct collective *collective)
+{
+    uint32_t check = unlikely(collective->error) ? CHECK_FAILED : collective->check;
+    collective->awaits = AWAITS_NOTES;
+    board_post_heading(collective->board, collective->call.comm,
+                       board_heading(check, collective->call.goal.bytes, collective->tag));
 }
 
 ALWAYS_INLINE uint64_t board_heading_of(const struct board *board, int rank)
@@ -64,27 +80,58 @@ ALWAYS_INLINE uint64_t board_heading_of(const struct board *board, int rank)
     return atomic_load_explicit(&board->notes[rank][board->turn % 2].heading, memory_order_acquire);
 }
 
-/* Whether all ranks have posted this turn, for the same call. It spins for them `spins` times. */
-ALWAYS_INLINE bool board_all_agree(struct board *board, int spins)
+ALWAYS_INLINE bool board_has_posted(const struct board *board, int rank)
 {
-    for (int rank = board->seen; rank < board->size; rank++) {
-        while (rank != board->rank && board_heading_of(board, rank) != board->heading) {
-            if (spins-- <= 0) {
-                board->seen = rank;
-                return false;
-            }
+    return ((board_heading_of(board, rank) ^ board->heading) & HEADING_TURN_MASK) == 0;
+}
+
+/* Whether all ranks have posted this turn, for the same call. */
+ALWAYS_INLINE bool board_all_agree(struct board *board)
+{
+    int rank = board->seen;
+    while (rank < board->size && (rank == board->rank || board_heading_of(board, rank) == board->heading))
+        rank++;
+    board->seen = rank;
+    return rank == board->size;
+}
+
+/* The same, but it waits a little, as the fast path of a receive does. The pause leaves a line that two ranks
+ * share to the one that is writing it. */
+ALWAYS_INLINE bool board_meet_soon(struct board *board, struct lane *lane)
+{
+    for (int tries = 0; !board_all_agree(board); tries++) {
+        if (!lock_is_mine_alone(&lane->lock) || lane_has_turns_to_take(lane))
+            return false;
+        if (tries < spins_before_polling / SPINS_PER_PAUSE)
             cpu_relax();
-        }
+        else if (tries >= YIELDS_BEFORE_POLLING || !spin_yield_quickly())
+            return false;
     }
     return true;
 }
 
 bool board_wait_is_over_slowly(struct collective *collective);
 
-ALWAYS_INLINE bool board_wait_is_over(struct collective *collective, int spins)
+ALWAYS_INLINE bool board_wait_is_over(struct collective *collective, bool patient)
 {
-    if (likely(collective->awaits == AWAITS_NOTES && !collective->error &&
-               board_all_agree(collective->board, spins)))
+    struct board *board = collective->board;
+    if (unlikely(collective->awaits != AWAITS_NOTES || collective->error))
+        return board_wait_is_over_slowly(collective);
+    if (patient ? board_meet_soon(board, collective->call.comm->lane) : board_all_agree(board)) {
         collective->awaits = AWAITS_NOTHING;
-    return collective->awaits == AWAITS_NOTHING || board_wait_is_over_slowly(collective);
+        return true;
+    }
+    return board_has_posted(board, board->seen) && board_wait_is_over_slowly(collective);
+}
+
+/* Reduces all ranks' operands in rank order. This rank's is `mine`, and the others' are on the shelf. */
+ALWAYS_INLINE void board_fold(const struct board *board, const struct call *call, void *out,
+                              struct shelf operands, const void *mine, int64_t bytes)
+{
+    int64_t count = call_element_count(call, bytes);
+    const void *left = board->rank == 0 ? mine : shelf_at(operands, 0);
+    for (int rank = 1; rank < board->size; rank++) {
+        call->kernel(out, left, rank == board->rank ? mine : shelf_at(operands, rank), count);
+        left = out;
+    }
 }

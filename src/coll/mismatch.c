@@ -14,38 +14,17 @@
 #include <stdio.h>
 
 enum {
-    USER_OPERATION = 15,
+
     TEXT_BYTES = 160,
     STRAYS_TO_EXAMINE = 64,
     LEFTOVERS_TO_EXAMINE = 1024
 };
 
-static const struct {
-    char name[22];
-    bool rooted;
-} kinds[] = {
-#define KIND(constant, name, algorithms, rooted) {name, rooted},
+static const char names[][22] = {
+#define KIND(constant, name, algorithms, rooted) name,
 #include "coll/kinds_table.h"
 #undef KIND
 };
-
-static int root_bits(const struct comm *comm)
-{
-    return (int)smaller(doublings_to((int)larger(comm->size, comm->peer_count)), 32 - CHECK_ROOT_SHIFT);
-}
-
-uint32_t check_of_call(const struct call *call)
-{
-    const struct goal *goal = &call->goal;
-    uint64_t rest = ((uint64_t)goal->bytes + call->salt) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    if (kinds[goal->kind].rooted) {
-        int root = goal->root < 0 ? call->comm->rank : goal->root;
-        rest = rest << root_bits(call->comm) | (uint64_t)root;
-    }
-    uint32_t operation = !call->op ? 0 : call->op->user.function ? USER_OPERATION : call->op->operation;
-    return goal->kind | call->mode << CHECK_MODE_SHIFT | operation << CHECK_OPERATION_SHIFT |
-           (uint32_t)(rest << CHECK_ROOT_SHIFT);
-}
 
 static uint32_t field_of(uint32_t check, int from, int to)
 {
@@ -59,8 +38,8 @@ static bool is_failure(uint32_t check)
 
 static int root_of(const struct comm *comm, uint32_t check)
 {
-    bool rooted = kinds[field_of(check, 0, CHECK_MODE_SHIFT)].rooted;
-    return rooted ? (int)field_of(check, CHECK_ROOT_SHIFT, CHECK_ROOT_SHIFT + root_bits(comm)) : -1;
+    bool rooted = kind_is_rooted(field_of(check, 0, CHECK_MODE_SHIFT));
+    return rooted ? (int)field_of(check, CHECK_ROOT_SHIFT, CHECK_ROOT_SHIFT + check_root_bits(comm)) : -1;
 }
 
 /* Such as "MPI_Ibcast with root 2". */
@@ -68,7 +47,7 @@ static const char *describe(const struct comm *comm, uint32_t check, char text[T
 {
     if (is_failure(check))
         return "a collective that failed";
-    const char *name = kinds[field_of(check, 0, CHECK_MODE_SHIFT)].name;
+    const char *name = names[field_of(check, 0, CHECK_MODE_SHIFT)];
     enum collective_mode mode = field_of(check, CHECK_MODE_SHIFT, CHECK_OPERATION_SHIFT);
     if (mode == INTERNAL)
         return "a collective on a communicator, window or file (such as MPI_Comm_split or MPI_Finalize)";

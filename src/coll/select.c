@@ -217,6 +217,11 @@ void algorithm_prepare(void)
     pthread_once(&once, read_setting);
 }
 
+bool algorithm_is_left_to_table(enum collective_kind kind)
+{
+    return !preferences[kind];
+}
+
 static enum step copy_alone(struct stage *stage)
 {
     stage_copy(stage, data_block(stage->goal.out, 0), data_block(stage->goal.in, 0));

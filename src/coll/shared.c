@@ -50,8 +50,7 @@ ALWAYS_INLINE void unpack_piece(struct data to, const char *from, int64_t positi
 
 enum step barrier_shared(struct stage *stage)
 {
-    board_post(stage->collective);
-    return STEP_LAST;
+    return stage->round == 0 ? post(stage) : STEP_LAST;
 }
 
 enum step broadcast_shared(struct stage *stage)
@@ -134,19 +133,6 @@ enum step alltoall_shared(struct stage *stage)
     return post_and_copy(stage, data_block(goal->out, board->rank), data_block(goal->in, board->rank));
 }
 
-/* Reduces all ranks' operands in rank order. This rank's is `mine`, and the others' are on the shelf. */
-ALWAYS_INLINE void fold(const struct collective *collective, void *out, struct shelf operands,
-                        const void *mine, int64_t bytes)
-{
-    const struct board *board = collective->board;
-    int64_t count = collective_element_count(collective, bytes);
-    const void *left = board->rank == 0 ? mine : shelf_at(operands, 0);
-    for (int rank = 1; rank < board->size; rank++) {
-        collective->kernel(out, left, rank == board->rank ? mine : shelf_at(operands, rank), count);
-        left = out;
-    }
-}
-
 /* How much of the turn's piece each rank reduces. */
 static int64_t slice_bytes(const struct stage *stage)
 {
@@ -164,8 +150,8 @@ static void reduce_slice(struct stage *stage, bool keeps_result)
     char *desk = board_open_desk(board, slice);
     for (int64_t done = 0; done < bytes; done += HOT_BYTES, operands.base += HOT_BYTES) {
         int64_t piece = piece_of(bytes, done, HOT_BYTES);
-        fold(stage->collective, desk + done, operands, address_at(data_start(stage->goal.in), start + done),
-             piece);
+        board_fold(board, &stage->collective->call, desk + done, operands,
+                   address_at(data_start(stage->goal.in), start + done), piece);
         if (keeps_result)
             unpack_piece(stage->goal.out, desk + done, start + done, piece);
     }
@@ -219,6 +205,7 @@ enum step allreduce_shared(struct stage *stage)
     /* With MPI_IN_PLACE the fold overwrites this rank's operand, which only a pair has used by then. */
     const void *mine = board->size == 2 ? data_start(goal->in) : shelf_at(board->incoming, board->rank);
     if (!has_failed(stage))
-        fold(stage->collective, data_start(goal->out), board->incoming, mine, goal->bytes);
+        board_fold(board, &stage->collective->call, data_start(goal->out), board->incoming, mine,
+                   goal->bytes);
     return STEP_LAST;
 }

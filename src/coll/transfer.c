@@ -4,13 +4,9 @@
 #include "base/clock.h"
 #include "coll/mismatch.h"
 #include "coll/stage.h"
+#include "core/fast.h"
 
 #include <inttypes.h>
-
-enum {
-    /* An operand up to this size is received onto the stack; a larger one is reduced from the transport. */
-    SMALL_OPERAND_BYTES = 256
-};
 
 enum role {
     SENDING,
@@ -41,12 +37,6 @@ ALWAYS_INLINE struct route route_to(const struct stage *stage, int peer)
     struct comm *comm = stage->team->comm;
     int tag = comm == collective->call.comm ? collective->tag : collective->local_tag;
     return (struct route){comm, collective->traffic, team_member(stage->team, peer), tag, collective->check};
-}
-
-/* Spinning for one message would hold up the transfers that are under way. */
-ALWAYS_INLINE bool may_spin(const struct collective *collective)
-{
-    return !collective->request && collective->pending == 0;
 }
 
 static void settle(struct transfer *transfer)
@@ -118,26 +108,58 @@ static COLD void discard_message(const struct route *route)
     request_release(receive_start(route, NULL, datatype_predefined(TN_BYTE), 0));
 }
 
-void transfer_send(struct stage *stage, int peer, const void *address, struct datatype *type, int64_t bytes)
+static OUT_OF_LINE void send_slowly(struct stage *stage, int peer, const void *address, struct datatype *type,
+                                    int64_t bytes)
 {
     struct route route = route_to(stage, peer);
     if (unlikely(stage->collective->error)) {
         send_failure(&route);
-    } else if (!type->contiguous || !send_at_once(&route, address_at(address, type->true_lower), bytes)) {
-        struct transfer *transfer = new_transfer(stage, SENDING, bytes);
-        transfer->mine = address;
-        follow(transfer, send_start(&route, address, type, bytes, SEND_STANDARD));
+        return;
     }
+    struct transfer *transfer = new_transfer(stage, SENDING, bytes);
+    transfer->mine = address;
+    follow(transfer, send_start(&route, address, type, bytes, SEND_STANDARD));
+}
+
+void transfer_send(struct stage *stage, int peer, const void *address, struct datatype *type, int64_t bytes)
+{
+    struct route route = route_to(stage, peer);
+    if (unlikely(stage->collective->error) ||
+        !send_eager(route_channel(&route), &route, address, type, bytes))
+        send_slowly(stage, peer, address, type, bytes);
+}
+
+/* The expected message, if it is whole and next in its ring. Only a blocking call spins for it, and only if
+ * that holds up none of its other transfers. */
+ALWAYS_INLINE const struct packet *peek(const struct collective *collective, struct channel *channel,
+                                        const struct route *route, int64_t bytes)
+{
+    if (unlikely(collective->error || bytes > single_packet_limit || channel->lane->delivering))
+        return NULL;
+    const struct packet *packet =
+        receive_peek(channel, route, !collective->request && collective->pending == 0);
+    return packet && packet->length == bytes && packet->check == route->check ? packet : NULL;
+}
+
+static OUT_OF_LINE void receive_slowly(struct stage *stage, int peer, void *address, struct datatype *type,
+                                       int64_t bytes)
+{
+    struct route route = route_to(stage, peer);
+    if (unlikely(stage->collective->error))
+        discard_message(&route);
+    else
+        follow(new_transfer(stage, RECEIVING, bytes), receive_start(&route, address, type, bytes));
 }
 
 void transfer_receive(struct stage *stage, int peer, void *address, struct datatype *type, int64_t bytes)
 {
     struct route route = route_to(stage, peer);
-    if (unlikely(stage->collective->error))
-        discard_message(&route);
-    else if (!type->contiguous || !receive_at_once(&route, address_at(address, type->true_lower), bytes,
-                                                   may_spin(stage->collective)))
-        follow(new_transfer(stage, RECEIVING, bytes), receive_start(&route, address, type, bytes));
+    struct channel *channel = route_channel(&route);
+    const struct packet *packet = peek(stage->collective, channel, &route, bytes);
+    if (packet)
+        receive_eager(channel, packet, address, type);
+    else
+        receive_slowly(stage, peer, address, type, bytes);
 }
 
 static struct datatype *reduced_type(const struct collective *collective)
@@ -152,8 +174,9 @@ ALWAYS_INLINE void apply_kernel(const struct collective *collective, void *out, 
     const struct datatype *type = reduced_type(collective);
     position += type->true_lower;
     mine = address_at(mine, position);
-    collective->kernel(address_at(out, position), first == MINE_FIRST ? mine : theirs,
-                       first == MINE_FIRST ? theirs : mine, collective_element_count(collective, bytes));
+    collective->call.kernel(address_at(out, position), first == MINE_FIRST ? mine : theirs,
+                            first == MINE_FIRST ? theirs : mine,
+                            call_element_count(&collective->call, bytes));
 }
 
 static void consume_operand(struct consumer *consumer, int64_t position, const void *data, int64_t bytes)
@@ -193,11 +216,13 @@ void transfer_reduce(struct stage *stage, int peer, void *out, const void *mine,
     struct collective *collective = stage->collective;
     int64_t bytes = count * reduced_type(collective)->size;
     struct route route = route_to(stage, peer);
-    bool on_arrival = collective->kernel && !collective->error && !is_being_sent(collective, out);
-    _Alignas(CACHE_LINE) char theirs[SMALL_OPERAND_BYTES];
-    if (on_arrival && bytes <= SMALL_OPERAND_BYTES &&
-        receive_at_once(&route, theirs, bytes, may_spin(collective))) {
-        apply_kernel(collective, out, mine, first, 0, theirs, bytes);
+    bool on_arrival = collective->call.kernel && !collective->error && !is_being_sent(collective, out);
+    struct channel *channel = route_channel(&route);
+    const struct packet *packet = on_arrival ? peek(collective, channel, &route, bytes) : NULL;
+    if (packet) {
+        apply_kernel(collective, out, mine, first, 0, shm_payload(&channel->link, packet), bytes);
+        channel->messages_received++;
+        shm_consume(&channel->link, packet);
         return;
     }
     struct transfer *transfer = new_transfer(stage, on_arrival ? RECEIVING : LANDING, bytes);
@@ -215,7 +240,7 @@ void transfer_reduce(struct stage *stage, int peer, void *out, const void *mine,
 static void combine(const struct collective *collective, const struct transfer *transfer)
 {
     struct datatype *type = reduced_type(collective);
-    if (collective->kernel) {
+    if (collective->call.kernel) {
         apply_kernel(collective, transfer->out, transfer->mine, transfer->first, 0,
                      address_at(transfer->landing, type->true_lower), transfer->bytes);
     } else if (transfer->first == MINE_FIRST) {

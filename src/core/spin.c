@@ -19,6 +19,7 @@ enum wait_setting {
 
 enum {
     POLLS_PER_LOOK = 32, /* at the clock */
+    QUICK_YIELDS = 32,
     SPIN_ALONE = 30 * MICROSECOND,
     SPIN_IN_COMPANY = 2 * MICROSECOND,
     STAY_AWAKE = 2 * MILLISECOND,
@@ -39,6 +40,7 @@ static bool yields_are_useless;
 
 static THREAD_LOCAL struct {
     bool core_is_shared;
+    int quick_yields_left; /* a measured yield that came back soon allows a few that are not measured */
     int64_t sleep_instead_until, others_checked_at;
     uint32_t polls_seen[LANE_COUNT];
 } self;
@@ -131,8 +133,18 @@ static void yield(int64_t now)
     sched_yield();
     int64_t after = clock_now();
     self.core_is_shared = after - now > SHARED_CORE_YIELD;
+    self.quick_yields_left = after - now > hogging_yield ? 0 : QUICK_YIELDS;
     if (after - now > hogging_yield)
         self.sleep_instead_until = after + SLEEP_INSTEAD_FOR;
+}
+
+bool spin_yield_quickly(void)
+{
+    if (!job.oversubscribed || !self.quick_yields_left)
+        return false;
+    self.quick_yields_left--;
+    sched_yield();
+    return true;
 }
 
 void spin_give_way(void)

@@ -35,6 +35,11 @@ enum rest {
  * may be held. */
 enum rest spin_rest(struct idleness *idleness, struct lane *lane);
 
+/* For a fast path that waits on a shared core: a yield with no look at the clock or at anything else, because
+ * each page that a rank touches after a switch costs a TLB miss. False if the caller must wait in the full
+ * way. */
+bool spin_yield_quickly(void);
+
 /* Yields if the core is shared: for those who were told to sleep but must not. */
 void spin_give_way(void);
 
