@@ -322,7 +322,7 @@ static int print_help(UNUSED struct parser *parser)
         printf("%s%*s%s\n", width < 26 ? "" : "\n", width < 26 ? 26 - width : 26, "", flag->meaning);
     }
     puts("\n--oversubscribe, --allow-run-as-root and --mca are accepted, and never needed.\n"
-         "\"tern info\" lists the TERN_* settings, and \"man mpiexec\" says more.");
+         "\"tern info\" lists the TERN_* settings, and docs/running.md says more.");
     exit(0);
 }
 

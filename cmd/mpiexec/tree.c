@@ -30,7 +30,7 @@
 enum {
     FAN_OUT = 16,
     BEAT_SECONDS = 2,
-    SILENT_BEATS_LIMIT = 11,
+    SILENT_BEATS_LIMIT = 9,
     BACKLOG_LIMIT = 1 << 20
 };
 

@@ -6,6 +6,7 @@
 #include "base/settings.h"
 #include "boot/frame.h"
 #include "boot/method.h"
+#include "boot/neighbours.h"
 #include "boot/protocol.h"
 
 #include <limits.h>
@@ -158,6 +159,7 @@ int boot_card_of(int rank, void *card)
 void boot_set_active(bool active)
 {
     boot_active = active;
+    neighbours_tell(active);
     if (launcher_socket >= 0)
         frame_send(launcher_socket, FRAME(RANK_ACTIVE, active), -1);
 }

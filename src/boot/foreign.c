@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "base/tuning.h"
 #include "boot/method.h"
+#include "boot/neighbours.h"
 #include "boot/protocol.h"
 #include "boot/store.h"
 
@@ -51,6 +52,7 @@ static void leave(void)
         return;
     if (boot_active && job.size > 1)
         die("exited without calling MPI_Finalize");
+    neighbours_stop();
     pthread_mutex_lock(&store_lock);
     store->finish();
     pthread_mutex_unlock(&store_lock);
@@ -164,6 +166,8 @@ int join_foreign_launcher(const struct boot_method **method)
     error = share_identity();
     if (!error)
         error = find_hosts(store);
+    if (!error)
+        error = neighbours_start();
     if (error)
         return error;
     mark_children();

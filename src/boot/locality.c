@@ -7,6 +7,7 @@
 #include "boot/cores.h"
 #include "boot/local_socket.h"
 #include "boot/method.h"
+#include "boot/neighbours.h"
 #include "boot/store.h"
 
 #include <errno.h>
@@ -34,8 +35,10 @@ struct leader {
 static void admit(struct leader *leader, int connection)
 {
     struct frame hello;
-    if (!frame_receive(connection, &hello, NULL))
+    if (!frame_receive(connection, &hello, NULL)) {
+        close(connection);
         return;
+    }
     int rank = frame_get_below(&hello, job.size);
     struct processors processors;
     frame_get_exactly(&hello, &processors, sizeof processors);
@@ -43,6 +46,9 @@ static void admit(struct leader *leader, int connection)
         frame_put_int(&leader->members, rank);
         leader->count++;
         CPU_OR_S(sizeof processors, leader->processors.sets, leader->processors.sets, processors.sets);
+        neighbours_add(connection, rank);
+    } else {
+        close(connection);
     }
     frame_free(&hello);
 }
@@ -55,7 +61,6 @@ static void *admit_all(void *argument)
         int connection = local_accept(leader->listener, 0);
         if (connection >= 0) {
             admit(leader, connection);
-            close(connection);
         } else if (errno == EINVAL) { /* the listener was shut down */
             return NULL;
         } else if (errno != EACCES && errno != ECONNABORTED) {
@@ -112,10 +117,11 @@ static int follow(const char *name, int *leader_rank)
     if (frame_send(connection, frame, -1) && frame_receive(connection, &frame, &job.segment)) {
         *leader_rank = frame_get_int(&frame);
         frame_free(&frame);
+        neighbours_add(connection, *leader_rank);
     } else {
         error = fail(TN_ERR_OTHER, "cannot get this host's shared memory: %m");
+        close(connection);
     }
-    close(connection);
     return error;
 }
 

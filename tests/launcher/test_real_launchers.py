@@ -38,7 +38,9 @@ def test_slurm(cluster, launcher, scenario):
     hosts = cluster(2)
     env = start_slurm(hosts)
     for protocol in ["pmi2", "pmix"]:
-        result = hosts.run("srun", f"--mpi={protocol}", "-n", 4, "-m", "cyclic", scenario, *DESCRIBE, env=env)
+        result = hosts.run(
+            "srun", "--quiet", f"--mpi={protocol}", "-n", 4, "-m", "cyclic", scenario, *DESCRIBE, env=env
+        )
         assert lines(result) == described(2, 2, 2, 2)
 
     silent = hosts.run("srun", "--mpi=none", "-n", 2, scenario, *DESCRIBE, env=env)
@@ -48,6 +50,12 @@ def test_slurm(cluster, launcher, scenario):
     early = hosts.run("srun", "--mpi=pmi2", "-n", 4, scenario, "init", "3:exit=0", "sleep=100000", env=env)
     assert early.returncode != 0
     assert "rank 3: exited without calling MPI_Finalize" in early.stderr
+
+    for victim in [0, 1]:
+        steps = ["init", "barrier", f"{victim}:raise=9", "barrier"]
+        crash = hosts.run("srun", "--mpi=pmi2", "-N", 1, "-n", 2, scenario, *steps, env=env)
+        assert crash.returncode != 0
+        assert f"rank {victim}, on the same host, ended" in crash.stderr
 
     allocate = ["salloc", "--quiet", "-N", 2, "-n", 4, launcher]
     assert lines(hosts.run(*allocate, scenario, *DESCRIBE, env=env)) == described(2, 2, 2, 2)

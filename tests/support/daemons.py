@@ -1,5 +1,7 @@
 """A real sshd and a real Slurm on test hosts. They end with the cluster."""
 
+from __future__ import annotations
+
 import shutil
 import subprocess
 

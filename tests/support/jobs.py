@@ -46,6 +46,7 @@ def eventually(condition: Callable[[], object], seconds: float = 30) -> bool:
 
 def require(condition: object, reason: str) -> None:
     """Skips the test, or in CI fails it."""
+    if not condition and os.environ.get("CI") == "true":
+        pytest.fail(reason)
     if not condition:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(reason)
+        pytest.skip(reason)
