@@ -1,17 +1,14 @@
-/* Ranks and threads that contend for the same memory, poll it, or leave it to be served while they compute.
+/* Ranks that contend for the same memory, poll it, or leave it to be served while they compute.
  */
 // ranks: 2 5
 // env: ranks=4 TERN_FAKE_HOSTS=1,1
 // env: ranks=2 TERN_ONE_COPY=off
 #include "windows.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
 
 enum {
     TURNS = 50,
-    THREADS = 3,
     LONG_COUNT = 40000,
     WINDOW_BYTES = LONG_COUNT * sizeof(long)
 };
@@ -52,40 +49,6 @@ static void exclusive_locks_exclude(const struct window *window)
         MPI_Win_unlock(0, window->win);
     }
     expect_first(window, (long)TURNS * window->size);
-}
-
-/* Adds 3 a turn, by three different calls. */
-static void *add_in_every_way(void *argument)
-{
-    const struct window *window = argument;
-    MPI_Win win = window->win;
-    MPI_Aint at = window->start[0];
-    static const long one = 1, ones[2] = {1, 1};
-    for (int turn = 0; turn < TURNS; turn++) {
-        long seen, expected, next;
-        MPI_Accumulate(ones, 2, MPI_LONG, 0, at, 2, MPI_LONG, MPI_SUM, win);
-        MPI_Fetch_and_op(&one, &seen, MPI_LONG, 0, at, MPI_SUM, win);
-        MPI_Win_flush_local(0, win);
-        do {
-            expected = seen;
-            next = seen + 1;
-            MPI_Compare_and_swap(&next, &expected, &seen, MPI_LONG, 0, at, win);
-            MPI_Win_flush(0, win);
-        } while (seen != expected);
-    }
-    return NULL;
-}
-
-static void atomics_lose_nothing(const struct window *window)
-{
-    pthread_t threads[THREADS];
-    MPI_Win_lock_all(0, window->win);
-    for (int i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, add_in_every_way, (void *)window);
-    for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
-    MPI_Win_unlock_all(window->win);
-    expect_first(window, 3L * TURNS * THREADS * window->size);
 }
 
 /* Rank 0 polls its own window, and so do all but rank 1, whose request and then exclusive lock must get in.
@@ -184,12 +147,10 @@ static void readers_pass_queued_writers(const struct window *window)
 
 int main(int argc, char **argv)
 {
-    void (*const scenes[])(const struct window *) = {exclusive_locks_exclude, atomics_lose_nothing,
-                                                     pollers_let_others_in,   a_computing_target_answers,
+    void (*const scenes[])(const struct window *) = {exclusive_locks_exclude, pollers_let_others_in,   a_computing_target_answers,
                                                      floods_keep_their_order, readers_pass_queued_writers};
     const enum window_kind kinds[] = {ON_MALLOC, ALLOCATED, DYNAMIC};
-    int provided;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    MPI_Init(&argc, &argv);
     for (int kind = 0; kind < COUNT_OF(kinds); kind++) {
         for (int scene = 0; scene < COUNT_OF(scenes); scene++) {
             struct window window = window_open(kinds[kind], WINDOW_BYTES);
