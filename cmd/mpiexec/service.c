@@ -245,6 +245,8 @@ void service_export(void)
      * speaks to the door and is found out, and Open MPI stops with a message that quotes the value. */
     putenv(format_text("PMI_FD=%d", door));
     setenv("OMPI_MCA_pml", "Tern-cannot-replace-a-statically-linked-Open-MPI", true);
+    /* Otherwise that message goes through a daemon, which often loses it. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", true);
 }
 
 void service_pass_cards(struct frame *frame)
