@@ -42,12 +42,32 @@ WITH_COMPRESS ALWAYS_INLINE void move_window(char *memory, char *packed, uint64_
     }
 }
 
+/* Two half-full windows make one whole vector, which spares the packed side its masks. */
+WITH_COMPRESS ALWAYS_INLINE void move_half_windows(char *first, char *second, char *packed, uint64_t mask,
+                                                   enum direction direction)
+{
+    if (direction == PACK) {
+        __m512i low = _mm512_maskz_loadu_epi8(mask, first), high = _mm512_maskz_loadu_epi8(mask, second);
+        low = _mm512_mask_compress_epi8(low, mask, low);
+        high = _mm512_mask_compress_epi8(high, mask, high);
+        _mm512_storeu_si512(packed, _mm512_inserti64x4(low, _mm512_castsi512_si256(high), 1));
+    } else {
+        __m512i low = _mm512_loadu_si512(packed), high = _mm512_shuffle_i64x2(low, low, 0xee);
+        _mm512_mask_storeu_epi8(first, mask, _mm512_mask_expand_epi8(low, mask, low));
+        _mm512_mask_storeu_epi8(second, mask, _mm512_mask_expand_epi8(high, mask, high));
+    }
+}
+
 WITH_COMPRESS ALWAYS_INLINE void move_windows_one_way(const struct plan *plan, char *memory, int64_t stride,
                                                       char *packed, int64_t rounds, enum direction direction)
 {
     if (plan->step_count == 1) {
         struct plan_step only = plan->steps[0];
-        for (int64_t i = 0; i < rounds; i++)
+        int64_t i = 0;
+        for (; only.bytes == WINDOW_BYTES / 2 && i + 2 <= rounds; i += 2)
+            move_half_windows(address_at(memory, i * stride), address_at(memory, (i + 1) * stride),
+                              packed + i * only.bytes, only.mask, direction);
+        for (; i < rounds; i++)
             move_window(address_at(memory, i * stride), packed + i * only.bytes, only.mask,
                         low_bits(only.bytes), direction);
         return;
