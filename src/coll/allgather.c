@@ -25,7 +25,7 @@ static bool lies_flat(struct data blocks, const int order[], int count, void **s
 /* Adjacent blocks for the result: by rank, or as bytes for the ranks in `order`. */
 static struct data flatten(struct stage *stage, const int order[])
 {
-    struct data blocks = stage->goal.out;
+    struct data blocks = stage->goal->out;
     if (!blocks.spread && !order)
         return blocks;
     int size = stage->team->size;
@@ -36,13 +36,13 @@ static struct data flatten(struct stage *stage, const int order[])
     spread_settle(spread);
     void *start;
     bool flat = lies_flat(blocks, order, size, &start);
-    return data_with_spread(flat ? data_of_bytes(start, 0) : stage_bytes(stage, stage->goal.bytes), spread);
+    return data_with_spread(flat ? data_of_bytes(start, 0) : stage_bytes(stage, stage->goal->bytes), spread);
 }
 
 static enum step unflatten(struct stage *stage, const int order[])
 {
     for (int i = 0; stage->work.spread && i < stage->team->size; i++)
-        stage_copy(stage, data_block(stage->goal.out, order ? order[i] : i), data_block(stage->work, i));
+        stage_copy(stage, data_block(stage->goal->out, order ? order[i] : i), data_block(stage->work, i));
     return STEP_LAST;
 }
 
@@ -62,7 +62,7 @@ enum step allgather_doubling(struct stage *stage)
 {
     if (stage->round == 0) {
         stage->work = flatten(stage, NULL);
-        stage_copy(stage, data_block(stage->work, stage->team->rank), stage->goal.in);
+        stage_copy(stage, data_block(stage->work, stage->team->rank), stage->goal->in);
     }
     if (stage->round == doublings_to(stage->team->size))
         return unflatten(stage, NULL);
@@ -74,12 +74,12 @@ enum step allgather_ring(struct stage *stage)
 {
     const struct team *team = stage->team;
     int passed_on = team_shift(team, team->rank, -stage->round);
-    struct data block = data_block(stage->goal.out, passed_on);
-    stage_send(stage, team_shift(team, team->rank, 1), stage->round == 0 ? stage->goal.in : block);
+    struct data block = data_block(stage->goal->out, passed_on);
+    stage_send(stage, team_shift(team, team->rank, 1), stage->round == 0 ? stage->goal->in : block);
     if (stage->round == 0)
-        stage_copy(stage, block, stage->goal.in);
+        stage_copy(stage, block, stage->goal->in);
     stage_receive(stage, team_shift(team, team->rank, -1),
-                  data_block(stage->goal.out, team_shift(team, passed_on, -1)));
+                  data_block(stage->goal->out, team_shift(team, passed_on, -1)));
     return step_again_if(stage->round + 2 < team->size);
 }
 
@@ -92,7 +92,7 @@ static void gather_to_first(struct stage *stage, const struct team *team, struct
 {
     enum collective_kind kind = blocks.spread ? COLLECTIVE_GATHERV : COLLECTIVE_GATHER;
     stage_begin(stage, team, NULL,
-                (struct goal){kind, 0, data_bytes(stage->goal.in), stage->goal.in, blocks});
+                (struct goal){kind, 0, data_bytes(stage->goal->in), stage->goal->in, blocks});
 }
 
 enum step allgather_root(struct stage *stage)
@@ -143,9 +143,9 @@ enum step allgather_hosts(struct stage *stage)
 enum step allgather_across(struct stage *stage)
 {
     const struct team *local = stage_local_group(stage);
-    struct data result = data_blocks(stage->goal.out, 0, stage_peer_count(stage));
+    struct data result = data_blocks(stage->goal->out, 0, stage_peer_count(stage));
     if (stage->round == 0) {
-        stage->work = stage_blocks(stage, local->rank == 0 ? local->size : 0, data_bytes(stage->goal.in));
+        stage->work = stage_blocks(stage, local->rank == 0 ? local->size : 0, data_bytes(stage->goal->in));
         gather_to_first(stage, local, stage->work);
     } else if (stage->round == 2) {
         stage_broadcast(stage, local, result, 0);

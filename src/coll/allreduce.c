@@ -10,7 +10,7 @@
  * odd one of each pair stands in for both. */
 enum step allreduce_doubling(struct stage *stage)
 {
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     int rank = stage->team->rank, levels = doublings_to(stage->team->size + 1) - 1;
     int pairs = stage->team->size - (1 << levels);
     bool paired = rank < 2 * pairs;
@@ -40,9 +40,9 @@ enum step allreduce_doubling(struct stage *stage)
 enum step allreduce_root(struct stage *stage)
 {
     if (stage->round == 0)
-        stage_reduce(stage, stage->team, stage->goal.in, stage->goal.out, 0);
+        stage_reduce(stage, stage->team, stage->goal->in, stage->goal->out, 0);
     else
-        stage_broadcast(stage, stage->team, stage->goal.out, 0);
+        stage_broadcast(stage, stage->team, stage->goal->out, 0);
     return step_again_if(stage->round == 0);
 }
 
@@ -50,9 +50,9 @@ enum step allreduce_root(struct stage *stage)
 enum step allreduce_direct(struct stage *stage)
 {
     if (stage->round == 0)
-        stage_begin(stage, stage->team, reduce_direct, stage->goal);
+        stage_begin(stage, stage->team, reduce_direct, *stage->goal);
     else
-        stage_broadcast(stage, stage->team, stage->goal.out, 0);
+        stage_broadcast(stage, stage->team, stage->goal->out, 0);
     return step_again_if(stage->round == 0);
 }
 
@@ -63,8 +63,8 @@ enum step allreduce_split(struct stage *stage)
         stage_allgather(stage, stage->team, stage->work);
         return STEP_LAST;
     }
-    struct data pieces = stage_split(stage, stage->goal.in);
-    stage->work = data_with_spread(stage->goal.out, pieces.spread);
+    struct data pieces = stage_split(stage, stage->goal->in);
+    stage->work = data_with_spread(stage->goal->out, pieces.spread);
     stage_reduce_scatter(stage, pieces, stage->work, data_block(stage->work, stage->team->rank));
     return STEP_AGAIN;
 }
@@ -72,7 +72,7 @@ enum step allreduce_split(struct stage *stage)
 enum step allreduce_hosts(struct stage *stage)
 {
     const struct hosts *hosts = stage_hosts(stage);
-    struct goal goal = stage->goal;
+    struct goal goal = *stage->goal;
     if (stage->round == 0) {
         stage_reduce(stage, &hosts->neighbours, goal.in, goal.out, 0);
     } else if (stage->round == 2) {
@@ -87,12 +87,12 @@ enum step allreduce_hosts(struct stage *stage)
 enum step allreduce_across(struct stage *stage)
 {
     if (stage->round == 0) {
-        stage_reduce_locally(stage, stage->goal.in);
+        stage_reduce_locally(stage, stage->goal->in);
     } else if (stage->round == 2) {
-        stage_broadcast(stage, stage_local_group(stage), stage->goal.out, 0);
+        stage_broadcast(stage, stage_local_group(stage), stage->goal->out, 0);
     } else if (stage->team->rank == 0) {
         stage_send(stage, 0, stage->work);
-        stage_receive(stage, 0, stage->goal.out);
+        stage_receive(stage, 0, stage->goal->out);
     }
     return step_again_if(stage->round < 2);
 }

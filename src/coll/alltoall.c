@@ -34,7 +34,7 @@ static struct data room_for_copies(struct stage *stage, int64_t window_bytes)
 {
     int64_t largest = 0, total = 0;
     for (int peer = 0; peer < stage->team->size; peer++) {
-        int64_t bytes = data_bytes(data_block(stage->goal.in, peer));
+        int64_t bytes = data_bytes(data_block(stage->goal->in, peer));
         largest = larger(largest, bytes);
         total += bytes;
     }
@@ -45,7 +45,7 @@ static struct data room_for_copies(struct stage *stage, int64_t window_bytes)
 ALWAYS_INLINE int send_window(struct stage *stage, int turn_count, bool same_for_all, bool in_place,
                               int64_t window_bytes)
 {
-    const struct data in = stage->goal.in;
+    const struct data in = stage->goal->in;
     int turn = (int)stage->cursor, limit = (int)smaller(turn_count, turn + WINDOW_PEERS);
     for (int64_t sent = 0; turn < limit; turn++) {
         int to = turn_at(stage, turn, turn_count, in_place).to;
@@ -69,9 +69,9 @@ ALWAYS_INLINE int send_window(struct stage *stage, int turn_count, bool same_for
 /* The v and w forms skip empty blocks, so that a sparse exchange touches few peers. */
 enum step exchange_window(struct stage *stage, bool same_for_all, int64_t window_bytes)
 {
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     int rank = stage->team->rank, turn_count = (int)larger(stage->team->size, stage_peer_count(stage));
-    bool in_place = !same_for_all && stage->collective->call.in_place;
+    bool in_place = !same_for_all && stage->collective->call->in_place;
     if (in_place)
         window_bytes = smaller(window_bytes, IN_PLACE_WINDOW);
     if (stage->round == 0) {
@@ -121,7 +121,7 @@ static struct data move_parcel(struct stage *stage, struct data parcel, int bit,
 enum step alltoall_doubling(struct stage *stage)
 {
     const struct team *team = stage->team;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     if (stage->round == 0) {
         stage->work = stage_blocks(stage, team->size, goal->bytes);
         stage->spare = stage_blocks(stage, team->size, goal->bytes);

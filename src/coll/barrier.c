@@ -10,8 +10,8 @@ enum step barrier_doubling(struct stage *stage)
 {
     const struct team *team = stage->team;
     int distance = 1 << stage->round;
-    stage_send(stage, team_shift(team, team->rank, distance), stage->goal.in);
-    stage_receive(stage, team_shift(team, team->rank, -distance), stage->goal.out);
+    stage_send(stage, team_shift(team, team->rank, distance), stage->goal->in);
+    stage_receive(stage, team_shift(team, team->rank, -distance), stage->goal->out);
     return step_again_if(distance < team->size - distance);
 }
 

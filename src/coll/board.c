@@ -110,7 +110,7 @@ void board_close(struct board *board)
 
 static step_function *stand_in(const struct collective *collective)
 {
-    const struct call *call = &collective->call;
+    const struct call *call = collective->call;
     return algorithm_select(&call->comm->collectives->everyone, &call->goal, call->op, STANDING_IN)->step;
 }
 
@@ -126,7 +126,7 @@ static enum step queue_for_board(struct stage *stage)
     if (collective->error)
         return STEP_LAST;
     if (state == BOARD_UNEARNED) {
-        stage_begin(stage, stage->team, make_board, stage->goal);
+        stage_begin(stage, stage->team, make_board, *stage->goal);
         return STEP_AGAIN;
     }
     if (state == BOARD_BROKEN)
@@ -135,14 +135,14 @@ static enum step queue_for_board(struct stage *stage)
             "the ranks disagreed in an earlier collective on this communicator, and are out of step");
     else
         stage_begin(stage, stage->team, state == BOARD_READY ? collective->algorithm : stand_in(collective),
-                    stage->goal);
+                    *stage->goal);
     return STEP_LAST;
 }
 
 step_function *board_admit_slowly(struct collective *collective)
 {
     struct board *board = collective->board;
-    const struct call *call = &collective->call;
+    const struct call *call = collective->call;
     bool crowded = call->comm->collectives->everyone.traits & CROWDED;
     if (board->credit < BOARD_EARNED_BYTES)
         board->credit += call->goal.bytes + (crowded ? CREDIT_PER_CROWDED_CALL : CREDIT_PER_CALL);
@@ -173,7 +173,7 @@ static COLD void report_heading(struct collective *collective, int rank, uint64_
     int64_t bytes = (int64_t)(heading >> HEADING_SIZE_SHIFT & HEADING_SIZE_LIMIT);
     struct evidence found = {rank, (uint32_t)(heading >> HEADING_CHECK_SHIFT), bytes};
     if ((heading ^ collective->board->heading) >> HEADING_SIZE_SHIFT)
-        mismatch_report(collective, found, bytes < HEADING_SIZE_LIMIT ? collective->call.goal.bytes : -1);
+        mismatch_report(collective, found, bytes < HEADING_SIZE_LIMIT ? collective->call->goal.bytes : -1);
     else
         collective_fail(collective, TN_ERR_NOT_SAME,
                         "the ranks disagree on the calls: rank %d and rank %d have made different numbers of "

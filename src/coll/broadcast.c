@@ -7,24 +7,24 @@
 enum step broadcast_direct(struct stage *stage)
 {
     const struct team *team = stage->team;
-    if (team->rank != stage->goal.root)
-        stage_receive(stage, stage->goal.root, stage->goal.out);
+    if (team->rank != stage->goal->root)
+        stage_receive(stage, stage->goal->root, stage->goal->out);
     else
         for (int distance = 1; distance < team->size; distance++)
-            stage_send(stage, team_shift(team, team->rank, distance), stage->goal.out);
+            stage_send(stage, team_shift(team, team->rank, distance), stage->goal->out);
     return STEP_LAST;
 }
 
 enum step broadcast_tree(struct stage *stage)
 {
     const struct team *team = stage->team;
-    struct tree tree = team_tree(team, stage->goal.root);
+    struct tree tree = team_tree(team, stage->goal->root);
     if (stage->round == 0 && tree.parent >= 0) {
-        stage_receive(stage, tree.parent, stage->goal.out);
+        stage_receive(stage, tree.parent, stage->goal->out);
         return step_again_if(tree.extent > 1);
     }
     for (int distance = tree_farthest_child(tree); distance > 0; distance /= 2)
-        stage_send(stage, team_shift(team, team->rank, distance), stage->goal.out);
+        stage_send(stage, team_shift(team, team->rank, distance), stage->goal->out);
     return STEP_LAST;
 }
 
@@ -33,8 +33,8 @@ enum step broadcast_tree(struct stage *stage)
 enum step broadcast_split(struct stage *stage)
 {
     const struct team *team = stage->team;
-    struct data data = stage->goal.out;
-    struct tree tree = team_tree(team, stage->goal.root);
+    struct data data = stage->goal->out;
+    struct tree tree = team_tree(team, stage->goal->root);
     int doubling = stage->round - 2;
     if (stage->round == 0) {
         int64_t bytes = data_bytes(data);
@@ -51,7 +51,7 @@ enum step broadcast_split(struct stage *stage)
             stage_send_run(stage, child, stage->work, (struct run){child, tree_child_extent(tree, distance)});
         }
     } else if (doubling < doublings_to(team->size)) {
-        double_blocks(stage, stage->work, 1 << doubling, stage->goal.root);
+        double_blocks(stage, stage->work, 1 << doubling, stage->goal->root);
     } else {
         if (tree.parent >= 0)
             stage_copy(stage, data, stage->spare);
@@ -65,28 +65,28 @@ enum step broadcast_hosts(struct stage *stage)
 {
     const struct hosts *hosts = stage_hosts(stage);
     const struct team *neighbours = &hosts->neighbours;
-    int root_host = hosts->host_of[stage->goal.root];
+    int root_host = hosts->host_of[stage->goal->root];
     bool with_root = root_host == hosts->leaders.rank;
     if (stage->round == 1) {
         if (neighbours->rank == 0)
-            stage_broadcast(stage, &hosts->leaders, stage->goal.out, root_host);
+            stage_broadcast(stage, &hosts->leaders, stage->goal->out, root_host);
     } else if (stage->round == (with_root ? 0 : 2)) {
-        int root = with_root ? team_rank_of(neighbours, stage->goal.root) : 0;
-        stage_broadcast(stage, neighbours, stage->goal.out, root);
+        int root = with_root ? team_rank_of(neighbours, stage->goal->root) : 0;
+        stage_broadcast(stage, neighbours, stage->goal->out, root);
     }
     return step_again_if(stage->round < 2);
 }
 
 enum step broadcast_across(struct stage *stage)
 {
-    if (stage->goal.root == TN_ROOT)
-        stage_send(stage, 0, stage->goal.out);
-    if (stage->goal.root < 0)
+    if (stage->goal->root == TN_ROOT)
+        stage_send(stage, 0, stage->goal->out);
+    if (stage->goal->root < 0)
         return STEP_LAST;
     if (stage->round == 1)
-        stage_broadcast(stage, stage_local_group(stage), stage->goal.out, 0);
+        stage_broadcast(stage, stage_local_group(stage), stage->goal->out, 0);
     else if (stage->team->rank == 0)
-        stage_receive(stage, stage->goal.root, stage->goal.out);
+        stage_receive(stage, stage->goal->root, stage->goal->out);
     return step_again_if(stage->round == 0);
 }
 
@@ -98,7 +98,7 @@ static int broadcast(void *buffer, int64_t count, struct datatype *type, int roo
         root == TN_PROC_NULL ? TN_SUCCESS : data_take(&call.goal.out, "broadcast", buffer, count, type);
     if (error)
         return error;
-    call.goal.in = call.goal.out;
+    call.goal.in = data_of(buffer, call.goal.out.count, call.goal.out.type);
     call.goal.bytes = data_bytes(call.goal.out);
     return collective_launch(&call, request);
 }

@@ -57,12 +57,14 @@ struct stage {
     step_function *step; /* NULL after its last round */
     struct collective *collective;
     const struct team *team;
-    struct goal goal;
+    const struct goal *goal;
     int round;
 
     /* The algorithm's own, from one round to the next. */
     int64_t cursor;
     struct data work, spare;
+
+    struct goal inner_goal; /* that of the stage above this one */
 };
 
 enum {
@@ -71,7 +73,9 @@ enum {
 };
 
 struct collective {
-    struct call call;
+    /* Not a copy: a wide load of what was just stored would wait until every earlier store, even one to a
+     * line that another core holds, had reached the cache. */
+    const struct call *call;
     struct stage *top;
     step_function *algorithm;
     struct board *board; /* NULL unless the algorithm needs one */

@@ -20,6 +20,7 @@ enum progress {
 
 /* The state of a collective that outlives its call. It holds the types and the operation. */
 struct background {
+    struct call call;
     struct collective collective;
     struct board board; /* of a persistent collective */
 };
@@ -37,7 +38,7 @@ ALWAYS_INLINE int take_turn(struct comm *comm, enum collective_mode mode)
 ALWAYS_INLINE void plan(struct collective *collective, const struct call *call)
 {
     struct comm *comm = call->comm;
-    collective->call = *call;
+    collective->call = call;
 
     collective->traffic = call->mode == PERSISTENT ? TRAFFIC_PERSISTENT : TRAFFIC_COLLECTIVE;
     collective->tag = take_turn(comm, call->mode);
@@ -58,13 +59,13 @@ ALWAYS_INLINE void plan(struct collective *collective, const struct call *call)
 
 ALWAYS_INLINE void begin(struct collective *collective, bool posted)
 {
-    struct collective_state *state = collective->call.comm->collectives;
+    struct collective_state *state = collective->call->comm->collectives;
     state->running++;
     struct stage *stage = collective->top = collective->stages;
     stage->step = collective->board ? board_admit(collective) : collective->algorithm;
     stage->collective = collective;
     stage->team = &state->everyone;
-    stage->goal = collective->call.goal;
+    stage->goal = &collective->call->goal;
     stage->round = posted;
     collective->transfers = NULL;
     collective->pending = 0;
@@ -77,7 +78,7 @@ ALWAYS_INLINE void begin(struct collective *collective, bool posted)
 
 ALWAYS_INLINE void end(struct collective *collective)
 {
-    struct collective_state *state = collective->call.comm->collectives;
+    struct collective_state *state = collective->call->comm->collectives;
     state->running--;
     if (collective->board)
         board_leave(collective);
@@ -88,8 +89,8 @@ ALWAYS_INLINE void end(struct collective *collective)
 /* Then the rank that knows the cause must be the first to speak, so it does not stop to tell the others. */
 static COLD bool error_ends_job(const struct collective *collective)
 {
-    const struct errhandler *handler = collective->call.comm->scope.errhandler;
-    return collective->call.mode != INTERNAL && handler &&
+    const struct errhandler *handler = collective->call->comm->scope.errhandler;
+    return collective->call->mode != INTERNAL && handler &&
            (handler->object.handle == TN_ERRORS_ARE_FATAL || handler->object.handle == TN_ERRORS_ABORT);
 }
 
@@ -110,7 +111,7 @@ ALWAYS_INLINE enum progress advance(struct collective *collective, bool patient)
         if (!round_is_over(collective, patient))
             return WAITING;
         if (unlikely(collective->must_combine)) {
-            if (collective->call.op->user.function)
+            if (collective->call->op->user.function)
                 return NEEDS_USER_CODE;
             transfers_combine(collective);
         }
@@ -151,7 +152,7 @@ static bool wait_is_over(struct wait *wait)
 
 static OUT_OF_LINE void pause_unlocked(struct collective *collective, enum progress progress)
 {
-    struct comm *comm = collective->call.comm;
+    struct comm *comm = collective->call->comm;
     struct round_wait round = {{.is_over = wait_is_over, .comm = comm}, collective, collective->error, 0};
     int error = TN_SUCCESS;
     lane_unlock(comm->lane);
@@ -229,10 +230,10 @@ ALWAYS_INLINE void release_data(const struct data *data)
 static void retire(struct background *background, const struct lane *lane)
 {
     struct collective *collective = &background->collective;
-    release_data(&collective->call.goal.in);
-    release_data(&collective->call.goal.out);
-    if (collective->call.op)
-        op_release(collective->call.op);
+    release_data(&collective->call->goal.in);
+    release_data(&collective->call->goal.out);
+    if (collective->call->op)
+        op_release(collective->call->op);
     scratch_free_blocks(collective->scratch.blocks);
     struct background **spare = &spare_backgrounds[lane - lanes];
     if (*spare)
@@ -246,7 +247,7 @@ static void finish(struct background *background)
     struct collective *collective = &background->collective;
     struct request *request = collective->request;
     const struct lane *lane = request->comm->lane;
-    bool persistent = collective->call.mode == PERSISTENT;
+    bool persistent = collective->call->mode == PERSISTENT;
     end(collective);
     request->error = (int16_t)collective->error;
     if (!persistent)
@@ -288,7 +289,7 @@ static void start(struct background *background, bool posted)
     begin(collective, posted);
     collective->task.advance = advance_task;
     collective->task.user_step = run_user_code;
-    task_start(collective->call.comm->lane, &collective->task);
+    task_start(collective->call->comm->lane, &collective->task);
 }
 
 static int start_persistent(struct request *request)
@@ -344,9 +345,10 @@ static void run_in_background(const struct call *call, bool posted, struct reque
     struct background *background = *spare ? *spare : allocate(sizeof *background);
     *spare = NULL;
     struct collective *collective = &background->collective;
-    plan(collective, call);
-    hold_data(&collective->call.goal.in);
-    hold_data(&collective->call.goal.out);
+    background->call = *call;
+    hold_data(&background->call.goal.in);
+    hold_data(&background->call.goal.out);
+    plan(collective, &background->call);
     if (call->op)
         op_retain(call->op);
     bool persistent = call->mode == PERSISTENT;

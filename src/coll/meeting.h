@@ -71,8 +71,8 @@ ALWAYS_INLINE void board_post(struct collective *collective)
 {
     uint32_t check = unlikely(collective->error) ? CHECK_FAILED : collective->check;
     collective->awaits = AWAITS_NOTES;
-    board_post_heading(collective->board, collective->call.comm,
-                       board_heading(check, collective->call.goal.bytes, collective->tag));
+    board_post_heading(collective->board, collective->call->comm,
+                       board_heading(check, collective->call->goal.bytes, collective->tag));
 }
 
 ALWAYS_INLINE uint64_t board_heading_of(const struct board *board, int rank)
@@ -117,7 +117,7 @@ ALWAYS_INLINE bool board_wait_is_over(struct collective *collective, bool patien
     struct board *board = collective->board;
     if (unlikely(collective->awaits != AWAITS_NOTES || collective->error))
         return board_wait_is_over_slowly(collective);
-    if (patient ? board_meet_soon(board, collective->call.comm->lane) : board_all_agree(board)) {
+    if (patient ? board_meet_soon(board, collective->call->comm->lane) : board_all_agree(board)) {
         collective->awaits = AWAITS_NOTHING;
         return true;
     }

@@ -82,13 +82,13 @@ void collective_fail(struct collective *collective, int error_class, const char 
     collective->error = error_class;
     collective->complaint = copy_of_text(text);
     collective->give_up_at = clock_now() + SECOND;
-    collective->call.comm->collectives->has_failed = true;
+    collective->call->comm->collectives->has_failed = true;
 }
 
 static void report_size(struct collective *collective, const char *call, struct evidence found,
                         int64_t expected)
 {
-    const struct call *mine = &collective->call;
+    const struct call *mine = collective->call;
     if (expected >= 0 && found.bytes != expected)
         collective_fail(collective, found.bytes > expected ? TN_ERR_TRUNCATE : TN_ERR_NOT_SAME,
                         "the ranks disagree on the size in %s: rank %d sent %" PRId64 " bytes where rank %d "
@@ -106,7 +106,7 @@ static void report_size(struct collective *collective, const char *call, struct 
 
 void mismatch_report(struct collective *collective, struct evidence found, int64_t expected)
 {
-    const struct comm *comm = collective->call.comm;
+    const struct comm *comm = collective->call->comm;
     char my_text[TEXT_BYTES], their_text[TEXT_BYTES];
     const char *mine = describe(comm, collective->check, my_text);
     if (is_failure(found.check)) {
@@ -143,7 +143,7 @@ static struct evidence evidence_of(const struct link *link)
 
 void mismatch_look_for_strays(struct collective *collective)
 {
-    const struct comm *comm = collective->call.comm;
+    const struct comm *comm = collective->call->comm;
     const struct link *list = &comm->lane->unexpected.entries, *link = list->previous;
     for (int i = 0; i < STRAYS_TO_EXAMINE && link != list; i++, link = link->previous) {
         const struct match_entry *entry = (const struct match_entry *)link;

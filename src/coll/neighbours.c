@@ -8,7 +8,7 @@
 enum step neighbours_direct(struct stage *stage)
 {
     const struct topology *topology = stage->team->comm->topology;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     bool same_for_all =
         goal->kind == COLLECTIVE_NEIGHBOUR_ALLGATHER || goal->kind == COLLECTIVE_NEIGHBOUR_ALLGATHERV;
     for (int i = 0; i < topology->destination_count; i++)

@@ -6,14 +6,14 @@
 /* Where a rank keeps its partial result. */
 static struct data accumulator(struct stage *stage)
 {
-    return stage_is_root(stage) ? stage->goal.out : stage_buffer_like(stage, stage->goal.in);
+    return stage_is_root(stage) ? stage->goal->out : stage_buffer_like(stage, stage->goal->in);
 }
 
 /* The root takes the operands one by one, in a fixed order. */
 enum step reduce_direct(struct stage *stage)
 {
     const struct team *team = stage->team;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     if (team->rank != goal->root) {
         stage_send(stage, goal->root, goal->in);
         return STEP_LAST;
@@ -27,8 +27,8 @@ enum step reduce_direct(struct stage *stage)
 enum step reduce_tree(struct stage *stage)
 {
     const struct team *team = stage->team;
-    const struct goal *goal = &stage->goal;
-    int top = stage->collective->call.op->commutative ? goal->root : 0;
+    const struct goal *goal = stage->goal;
+    int top = stage->collective->call->op->commutative ? goal->root : 0;
     struct tree tree = team_tree(team, top);
     int child_count = doublings_to(tree.extent);
     if (stage->round == 0)
@@ -51,9 +51,9 @@ enum step reduce_tree(struct stage *stage)
 enum step reduce_split(struct stage *stage)
 {
     const struct team *team = stage->team;
-    struct tree tree = team_tree(team, stage->goal.root);
+    struct tree tree = team_tree(team, stage->goal->root);
     if (stage->round == 0) {
-        struct data pieces = stage_split(stage, stage->goal.in);
+        struct data pieces = stage_split(stage, stage->goal->in);
         stage->work = data_with_spread(accumulator(stage), pieces.spread);
         stage_reduce_scatter(stage, pieces, stage->work, data_block(stage->work, team->rank));
     } else if (stage->round == 1) {
@@ -73,7 +73,7 @@ enum step reduce_hosts(struct stage *stage)
 {
     const struct hosts *hosts = stage_hosts(stage);
     const struct team *neighbours = &hosts->neighbours;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     int root_host = hosts->host_of[goal->root], root_leader = team_member(&hosts->leaders, root_host);
     if (stage->round == 0) {
         stage->work = neighbours->rank == 0 ? accumulator(stage) : data_empty();
@@ -99,14 +99,14 @@ void stage_reduce_locally(struct stage *stage, struct data in)
 
 enum step reduce_across(struct stage *stage)
 {
-    if (stage->goal.root == TN_ROOT)
-        stage_receive(stage, 0, stage->goal.out);
-    if (stage->goal.root < 0)
+    if (stage->goal->root == TN_ROOT)
+        stage_receive(stage, 0, stage->goal->out);
+    if (stage->goal->root < 0)
         return STEP_LAST;
     if (stage->round == 0)
-        stage_reduce_locally(stage, stage->goal.in);
+        stage_reduce_locally(stage, stage->goal->in);
     else if (stage->team->rank == 0)
-        stage_send(stage, stage->goal.root, stage->work);
+        stage_send(stage, stage->goal->root, stage->work);
     return step_again_if(stage->round == 0);
 }
 

@@ -12,7 +12,7 @@ static enum step halve_blocks(struct stage *stage)
     int distance = 1 << (doublings_to(team->size) - 1 - stage->round);
     int count = (int)smaller(distance, team->size - distance);
     int above = team_shift(team, team->rank, distance), below = team_shift(team, team->rank, -distance);
-    struct data held = stage->round == 0 ? stage->goal.in : stage->work;
+    struct data held = stage->round == 0 ? stage->goal->in : stage->work;
     stage_send_run(stage, above, held, (struct run){above, count});
 
     struct run parts[2], untouched = {team_shift(team, team->rank, count), distance - count};
@@ -20,7 +20,7 @@ static enum step halve_blocks(struct stage *stage)
         stage_copy(stage, data_run(stage->work, parts[i]), data_run(held, parts[i]));
     int part_count = run_unwrap(team, (struct run){team->rank, count}, parts);
     for (int i = 0; i < part_count; i++)
-        stage_receive_reduce(stage, below, distance == 1 ? stage->goal.out : data_run(stage->work, parts[i]),
+        stage_receive_reduce(stage, below, distance == 1 ? stage->goal->out : data_run(stage->work, parts[i]),
                              data_run(held, parts[i]), below < team->rank ? THEIRS_FIRST : MINE_FIRST);
     return step_again_if(distance > 1);
 }
@@ -33,18 +33,18 @@ void stage_reduce_scatter(struct stage *stage, struct data in, struct data work,
 /* With MPI_IN_PLACE the result would overwrite operands that are still needed. */
 static struct data safe_result(struct stage *stage)
 {
-    return stage->collective->call.in_place ? stage_buffer_like(stage, stage->goal.out) : stage->goal.out;
+    return stage->collective->call->in_place ? stage_buffer_like(stage, stage->goal->out) : stage->goal->out;
 }
 
 static struct data whole_operand(const struct stage *stage)
 {
-    return data_blocks(stage->goal.in, 0, stage->team->size);
+    return data_blocks(stage->goal->in, 0, stage->team->size);
 }
 
 /* Memory that starts at `whole`, in the blocks of the operand. */
 static struct data as_blocks(const struct stage *stage, struct data whole)
 {
-    struct data blocks = stage->goal.in;
+    struct data blocks = stage->goal->in;
     blocks.address = whole.address;
     return blocks;
 }
@@ -52,12 +52,12 @@ static struct data as_blocks(const struct stage *stage, struct data whole)
 enum step reduce_scatter_doubling(struct stage *stage)
 {
     if (stage->round == 1) {
-        stage_copy(stage, stage->goal.out, stage->spare);
+        stage_copy(stage, stage->goal->out, stage->spare);
         return STEP_LAST;
     }
     struct data work = as_blocks(stage, stage_buffer_like(stage, whole_operand(stage)));
     stage->spare = safe_result(stage);
-    stage_reduce_scatter(stage, stage->goal.in, work, stage->spare);
+    stage_reduce_scatter(stage, stage->goal->in, work, stage->spare);
     return STEP_AGAIN;
 }
 
@@ -67,23 +67,23 @@ enum step reduce_scatter_direct(struct stage *stage)
     const struct team *team = stage->team;
     int distance = stage->round + 1;
     if (distance == team->size) {
-        stage_copy(stage, stage->goal.out, stage->work);
+        stage_copy(stage, stage->goal->out, stage->work);
         return STEP_LAST;
     }
     if (stage->round == 0)
         stage->work = safe_result(stage);
     int above = team_shift(team, team->rank, distance);
-    stage_send(stage, above, data_block(stage->goal.in, above));
+    stage_send(stage, above, data_block(stage->goal->in, above));
     stage_receive_reduce(stage, team_shift(team, team->rank, -distance), stage->work,
-                         stage->round == 0 ? data_block(stage->goal.in, team->rank) : stage->work,
+                         stage->round == 0 ? data_block(stage->goal->in, team->rank) : stage->work,
                          MINE_FIRST);
     return STEP_AGAIN;
 }
 
 static enum step scatter_from_first(struct stage *stage, const struct team *team, struct data whole)
 {
-    enum collective_kind kind = stage->goal.in.spread ? COLLECTIVE_SCATTERV : COLLECTIVE_SCATTER;
-    struct data out = stage->goal.out;
+    enum collective_kind kind = stage->goal->in.spread ? COLLECTIVE_SCATTERV : COLLECTIVE_SCATTER;
+    struct data out = stage->goal->out;
     stage_begin(stage, team, NULL, (struct goal){kind, 0, data_bytes(out), as_blocks(stage, whole), out});
     return STEP_LAST;
 }

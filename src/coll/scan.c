@@ -11,13 +11,13 @@ typedef enum step scan_round(struct stage *stage, int round, int first, struct d
 static enum step doubling_round(struct stage *stage, int round, int first, struct data in)
 {
     int rank = stage->team->rank, distance = 1 << round;
-    struct data partial = round == 0 ? in : stage->goal.out;
+    struct data partial = round == 0 ? in : stage->goal->out;
     if (distance < stage->team->size - rank)
         stage_send(stage, rank + distance, partial);
     if (rank - distance >= first)
-        stage_receive_reduce(stage, rank - distance, stage->goal.out, partial, THEIRS_FIRST);
+        stage_receive_reduce(stage, rank - distance, stage->goal->out, partial, THEIRS_FIRST);
     else
-        stage_copy(stage, stage->goal.out, partial);
+        stage_copy(stage, stage->goal->out, partial);
     return step_again_if(distance < stage->team->size - first - distance);
 }
 
@@ -26,42 +26,42 @@ static enum step chain_round(struct stage *stage, int round, int first, struct d
     int rank = stage->team->rank;
     bool has_next = rank + 1 < stage->team->size;
     if (round == 0 && rank > first) {
-        stage_receive_reduce(stage, rank - 1, stage->goal.out, in, THEIRS_FIRST);
+        stage_receive_reduce(stage, rank - 1, stage->goal->out, in, THEIRS_FIRST);
         return step_again_if(has_next);
     }
-    struct data partial = round == 0 ? in : stage->goal.out;
+    struct data partial = round == 0 ? in : stage->goal->out;
     if (has_next)
         stage_send(stage, rank + 1, partial);
-    stage_copy(stage, stage->goal.out, partial);
+    stage_copy(stage, stage->goal->out, partial);
     return STEP_LAST;
 }
 
 static enum step shift_and_scan(struct stage *stage, scan_round *scan)
 {
     if (stage->round > 0)
-        return scan(stage, stage->round - 1, 1, stage->goal.out);
+        return scan(stage, stage->round - 1, 1, stage->goal->out);
     int rank = stage->team->rank;
-    struct data operand = stage->goal.in;
+    struct data operand = stage->goal->in;
     if (rank + 1 < stage->team->size) {
-        if (rank > 0 && stage->collective->call.in_place) {
+        if (rank > 0 && stage->collective->call->in_place) {
             operand = stage_buffer_like(stage, operand);
-            stage_copy(stage, operand, stage->goal.in);
+            stage_copy(stage, operand, stage->goal->in);
         }
         stage_send(stage, rank + 1, operand);
     }
     if (rank > 0)
-        stage_receive(stage, rank - 1, stage->goal.out);
+        stage_receive(stage, rank - 1, stage->goal->out);
     return step_again_if(rank > 0);
 }
 
 enum step scan_doubling(struct stage *stage)
 {
-    return doubling_round(stage, stage->round, 0, stage->goal.in);
+    return doubling_round(stage, stage->round, 0, stage->goal->in);
 }
 
 enum step scan_chain(struct stage *stage)
 {
-    return chain_round(stage, stage->round, 0, stage->goal.in);
+    return chain_round(stage, stage->round, 0, stage->goal->in);
 }
 
 enum step exscan_doubling(struct stage *stage)

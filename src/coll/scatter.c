@@ -5,7 +5,7 @@
 
 enum step scatter_direct(struct stage *stage)
 {
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     if (!stage_is_root(stage)) {
         if (goal->root != TN_PROC_NULL)
             stage_receive(stage, goal->root, goal->out);
@@ -23,7 +23,7 @@ enum step scatter_direct(struct stage *stage)
 enum step scatter_tree(struct stage *stage)
 {
     const struct team *team = stage->team;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     struct tree tree = team_tree(team, goal->root);
     if (tree.extent == 1) {
         stage_receive(stage, tree.parent, goal->out);

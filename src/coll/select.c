@@ -224,7 +224,7 @@ bool algorithm_is_left_to_table(enum collective_kind kind)
 
 static enum step copy_alone(struct stage *stage)
 {
-    stage_copy(stage, data_block(stage->goal.out, 0), data_block(stage->goal.in, 0));
+    stage_copy(stage, data_block(stage->goal->out, 0), data_block(stage->goal->in, 0));
     return STEP_LAST;
 }
 

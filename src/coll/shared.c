@@ -56,7 +56,7 @@ enum step barrier_shared(struct stage *stage)
 enum step broadcast_shared(struct stage *stage)
 {
     struct board *board = stage->collective->board;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     int64_t limit = board->desk_bytes, position = stage->round * limit;
     if (has_failed(stage))
         return STEP_LAST;
@@ -102,7 +102,7 @@ static int64_t longest_block(struct data blocks, int count)
 enum step allgather_shared(struct stage *stage)
 {
     struct board *board = stage->collective->board;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     int64_t limit = board->desk_bytes, position = stage->round * limit;
     int64_t longest = longest_block(goal->out, board->size);
     if (has_failed(stage))
@@ -118,7 +118,7 @@ enum step allgather_shared(struct stage *stage)
 enum step alltoall_shared(struct stage *stage)
 {
     struct board *board = stage->collective->board;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     int64_t limit = board->hole_bytes, position = stage->round * limit;
     if (has_failed(stage))
         return STEP_LAST;
@@ -137,7 +137,7 @@ enum step alltoall_shared(struct stage *stage)
 static int64_t slice_bytes(const struct stage *stage)
 {
     const struct board *board = stage->collective->board;
-    int64_t left = stage->goal.bytes - stage->cursor;
+    int64_t left = stage->goal->bytes - stage->cursor;
     return smaller(board->hole_bytes, round_up((left + board->size - 1) / board->size, CACHE_LINE));
 }
 
@@ -145,15 +145,15 @@ static void reduce_slice(struct stage *stage, bool keeps_result)
 {
     struct board *board = stage->collective->board;
     int64_t slice = slice_bytes(stage), start = stage->cursor + board->rank * slice;
-    int64_t bytes = piece_of(stage->goal.bytes, start, slice);
+    int64_t bytes = piece_of(stage->goal->bytes, start, slice);
     struct shelf operands = board->incoming;
     char *desk = board_open_desk(board, slice);
     for (int64_t done = 0; done < bytes; done += HOT_BYTES, operands.base += HOT_BYTES) {
         int64_t piece = piece_of(bytes, done, HOT_BYTES);
-        board_fold(board, &stage->collective->call, desk + done, operands,
-                   address_at(data_start(stage->goal.in), start + done), piece);
+        board_fold(board, stage->collective->call, desk + done, operands,
+                   address_at(data_start(stage->goal->in), start + done), piece);
         if (keeps_result)
-            unpack_piece(stage->goal.out, desk + done, start + done, piece);
+            unpack_piece(stage->goal->out, desk + done, start + done, piece);
     }
 }
 
@@ -173,17 +173,17 @@ static enum step reduce_in_slices(struct stage *stage, bool keeps_result)
         int64_t slice = slice_bytes(stage);
         for (int peer = 0; keeps_result && peer < board->size; peer++)
             if (peer != board->rank)
-                unpack_piece(stage->goal.out, shelf_at(board->incoming, peer), stage->cursor + peer * slice,
+                unpack_piece(stage->goal->out, shelf_at(board->incoming, peer), stage->cursor + peer * slice,
                              slice);
         stage->cursor += board->size * slice;
-        if (stage->cursor >= stage->goal.bytes)
+        if (stage->cursor >= stage->goal->bytes)
             return STEP_LAST;
     }
     int64_t slice = slice_bytes(stage);
     struct shelf holes = board_open_holes(board);
     for (int peer = 0; peer < board->size; peer++)
         if (peer != board->rank)
-            pack_piece(shelf_at(holes, peer), stage->goal.in, stage->cursor + peer * slice, slice);
+            pack_piece(shelf_at(holes, peer), stage->goal->in, stage->cursor + peer * slice, slice);
     return post(stage);
 }
 
@@ -195,7 +195,7 @@ enum step reduce_shared(struct stage *stage)
 enum step allreduce_shared(struct stage *stage)
 {
     struct board *board = stage->collective->board;
-    const struct goal *goal = &stage->goal;
+    const struct goal *goal = stage->goal;
     if (goal->bytes * board->size > REDUCE_ALL_BYTES)
         return reduce_in_slices(stage, true);
     if (stage->round == 0) {
@@ -205,7 +205,6 @@ enum step allreduce_shared(struct stage *stage)
     /* With MPI_IN_PLACE the fold overwrites this rank's operand, which only a pair has used by then. */
     const void *mine = board->size == 2 ? data_start(goal->in) : shelf_at(board->incoming, board->rank);
     if (!has_failed(stage))
-        board_fold(board, &stage->collective->call, data_start(goal->out), board->incoming, mine,
-                   goal->bytes);
+        board_fold(board, stage->collective->call, data_start(goal->out), board->incoming, mine, goal->bytes);
     return STEP_LAST;
 }

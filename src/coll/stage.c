@@ -12,10 +12,11 @@ struct stage *stage_begin(struct stage *stage, const struct team *team, step_fun
     struct collective *collective = stage->collective;
     assert(collective->top == stage && stage + 1 < collective->stages + STAGE_DEPTH);
     struct stage *inner = ++collective->top;
-    inner->step = step ? step : algorithm_select(team, &goal, collective->call.op, 0)->step;
+    inner->step = step ? step : algorithm_select(team, &goal, collective->call->op, 0)->step;
     inner->collective = collective;
     inner->team = team;
-    inner->goal = goal;
+    stage->inner_goal = goal;
+    inner->goal = &stage->inner_goal;
     inner->round = 0;
     return inner;
 }

@@ -136,7 +136,7 @@ static inline int stage_peer_count(const struct stage *stage)
 
 static inline bool stage_is_root(const struct stage *stage)
 {
-    return stage->goal.root == (comm_is_inter(stage->team->comm) ? TN_ROOT : stage->team->rank);
+    return stage->goal->root == (comm_is_inter(stage->team->comm) ? TN_ROOT : stage->team->rank);
 }
 
 static inline enum step step_again_if(bool condition)

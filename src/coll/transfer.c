@@ -35,7 +35,7 @@ ALWAYS_INLINE struct route route_to(const struct stage *stage, int peer)
 {
     const struct collective *collective = stage->collective;
     struct comm *comm = stage->team->comm;
-    int tag = comm == collective->call.comm ? collective->tag : collective->local_tag;
+    int tag = comm == collective->call->comm ? collective->tag : collective->local_tag;
     return (struct route){comm, collective->traffic, team_member(stage->team, peer), tag, collective->check};
 }
 
@@ -164,7 +164,7 @@ void transfer_receive(struct stage *stage, int peer, void *address, struct datat
 
 static struct datatype *reduced_type(const struct collective *collective)
 {
-    return collective->call.goal.in.type;
+    return collective->call->goal.in.type;
 }
 
 /* Reduces `bytes` packed bytes, from `position` on, with the kernel. */
@@ -174,9 +174,9 @@ ALWAYS_INLINE void apply_kernel(const struct collective *collective, void *out, 
     const struct datatype *type = reduced_type(collective);
     position += type->true_lower;
     mine = address_at(mine, position);
-    collective->call.kernel(address_at(out, position), first == MINE_FIRST ? mine : theirs,
-                            first == MINE_FIRST ? theirs : mine,
-                            call_element_count(&collective->call, bytes));
+    collective->call->kernel(address_at(out, position), first == MINE_FIRST ? mine : theirs,
+                             first == MINE_FIRST ? theirs : mine,
+                             call_element_count(collective->call, bytes));
 }
 
 static void consume_operand(struct consumer *consumer, int64_t position, const void *data, int64_t bytes)
@@ -216,7 +216,7 @@ void transfer_reduce(struct stage *stage, int peer, void *out, const void *mine,
     struct collective *collective = stage->collective;
     int64_t bytes = count * reduced_type(collective)->size;
     struct route route = route_to(stage, peer);
-    bool on_arrival = collective->call.kernel && !collective->error && !is_being_sent(collective, out);
+    bool on_arrival = collective->call->kernel && !collective->error && !is_being_sent(collective, out);
     struct channel *channel = route_channel(&route);
     const struct packet *packet = on_arrival ? peek(collective, channel, &route, bytes) : NULL;
     if (packet) {
@@ -240,16 +240,16 @@ void transfer_reduce(struct stage *stage, int peer, void *out, const void *mine,
 static void combine(const struct collective *collective, const struct transfer *transfer)
 {
     struct datatype *type = reduced_type(collective);
-    if (collective->call.kernel) {
+    if (collective->call->kernel) {
         apply_kernel(collective, transfer->out, transfer->mine, transfer->first, 0,
                      address_at(transfer->landing, type->true_lower), transfer->bytes);
     } else if (transfer->first == MINE_FIRST) {
-        op_apply(collective->call.op, transfer->mine, transfer->landing, transfer->count, type);
+        op_apply(collective->call->op, transfer->mine, transfer->landing, transfer->count, type);
         datatype_copy(transfer->out, type, transfer->landing, type, transfer->bytes);
     } else {
         if (transfer->out != transfer->mine)
             datatype_copy(transfer->out, type, transfer->mine, type, transfer->bytes);
-        op_apply(collective->call.op, transfer->landing, transfer->out, transfer->count, type);
+        op_apply(collective->call->op, transfer->landing, transfer->out, transfer->count, type);
     }
 }
 
@@ -271,7 +271,7 @@ void transfer_copy(struct stage *stage, void *to, struct datatype *to_type, int6
         collective_fail(collective, from_bytes > to_bytes ? TN_ERR_TRUNCATE : TN_ERR_NOT_SAME,
                         "rank %d sends %" PRId64 " bytes to itself but expects %" PRId64 "; the counts and "
                         "datatypes of sending and receiving must describe the same amount of data",
-                        collective->call.comm->rank, from_bytes, to_bytes);
+                        collective->call->comm->rank, from_bytes, to_bytes);
     if (unlikely(collective->error) || to_bytes == 0)
         return;
     if (likely(to_type->contiguous && from_type->contiguous)) {
