@@ -15,6 +15,8 @@ extern const struct command info_command;
 extern const struct command bench_command;
 extern const struct command env_command;
 extern const struct command tune_command;
+extern const struct command ps_command;
+extern const struct command inspect_command;
 
 /* Prints "tern COMMAND: TEXT" and exits with status 1. */
 PRINTF_LIKE(1) _Noreturn void command_fail(const char *format, ...);

@@ -41,3 +41,8 @@ SETTING(
 SETTING(algorithms, ALGORITHMS, TEXT, "auto", "list of collective=algorithm[:from-to][@ranks]",
         "Algorithms to use wherever they are valid, such as allreduce=doubling; the same on all ranks. "
         "allreduce=split:4K-1M@8 is only for those sizes, on 8 ranks of one host")
+SETTING(deadlock, DEADLOCK, SWITCH, "on", "on|off",
+        "Whether ranks look for deadlocks, and end the job with a report when they prove one")
+SETTING(rescue_limit, RESCUE_LIMIT, SIZE, "1G", "bytes",
+        "Data that a rank buffers for a program that would deadlock without more buffering; 0 reports the "
+        "deadlock")

@@ -20,6 +20,7 @@ static void take_back(void *record)
     this_thread = &nobody;
     pthread_mutex_lock(&records_lock);
     thread->is_helper = false;
+    thread->call = NULL;
     thread->next_free = free_records;
     free_records = thread;
     pthread_mutex_unlock(&records_lock);
@@ -40,6 +41,7 @@ struct thread *thread_register(void)
     free_records = thread->next_free;
     pthread_mutex_unlock(&records_lock);
     pthread_setspecific(ending, thread);
+    thread->call = &current_call;
     this_thread = thread;
     return thread;
 }

@@ -14,6 +14,7 @@ struct thread {
     /* How many times this thread holds each biased lock. Only the thread itself writes it. */
     _Atomic uint32_t depth[BIASED_LOCK_COUNT];
     bool is_helper;
+    const struct call_site *call; /* the thread's `current_call`, while it lives */
     struct thread *next_free;
 };
 

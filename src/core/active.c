@@ -23,6 +23,8 @@ void active_send(int process, const struct active_message *message)
                               message->type,   message->position,     message->bytes};
     lane_lock(lane);
     struct channel *channel = channel_to(lane, process);
+    /* Looking for packets in flight must not find its own. */
+    channel->others_sent -= message->service == ACTIVE_DIAGNOSIS;
     if (likely(!channel->network && list_is_empty(&channel->backlog)) &&
         channel_put_local(channel, header, &payload))
         channel->others_sent++;
@@ -36,6 +38,7 @@ void active_on_packet(struct channel *channel, const struct packet *packet, cons
     int service = packet->kind - PACKET_ACTIVE;
     if (unlikely(service >= ACTIVE_SERVICE_COUNT || !handlers[service]))
         protocol_broken(channel, "a packet of an unknown kind");
+    channel->others_received -= service == ACTIVE_DIAGNOSIS;
     handlers[service](channel->process, packet->context, payload, packet->length);
 }
 

@@ -9,9 +9,10 @@
 
 /* protocol.h shows how these are used. */
 enum packet_kind {
-    /* These two carry a message's context, source and tag. */
-    PACKET_EAGER, /* the payload is the whole message */
-    PACKET_OFFER, /* the payload is an offer, then the first bytes if data follows */
+    /* These three carry a message's context, source and tag. */
+    PACKET_EAGER,       /* the payload is the whole message */
+    PACKET_SYNCHRONOUS, /* the same, and the receiver signals when it is matched; shared memory only */
+    PACKET_OFFER,       /* the payload is an offer, then the first bytes if data follows */
 
     PACKET_CANCEL,   /* the payload is a cancellation */
     PACKET_MORE,     /* the next bytes of the last offer whose data follows */
@@ -30,6 +31,7 @@ struct channel {
     /* Messages are numbered by these. With the other packets they tell whether anything is in flight. */
     uint32_t messages_sent, messages_received;
     uint32_t others_sent, others_received;
+    bool awaits_signal;         /* one synchronous packet at a time */
     bool throttled, throttling; /* networks only: the peer told us, or we told it, not to send eagerly */
 
     struct link backlog; /* sends and copied packets that found no room */
@@ -99,7 +101,7 @@ ALWAYS_INLINE bool channel_put_local(struct channel *channel, struct packet head
 {
     int64_t length = payload->prefix_bytes + payload->bytes;
     void *place;
-    struct packet *packet = shm_reserve(&channel->link, length, header.kind == PACKET_END, &place);
+    struct packet *packet = shm_reserve(&channel->link, length, &place);
     if (unlikely(!packet))
         return false;
     payload_write(payload, place, !channel->link.cell_is_warm);

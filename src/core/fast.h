@@ -26,13 +26,13 @@ extern int64_t single_packet_limit;
 
 bool send_eager_remote(struct channel *channel, struct packet header, struct payload payload);
 
-ALWAYS_INLINE bool send_eager(struct channel *channel, const struct route *route, const void *buffer,
-                              const struct datatype *type, int64_t bytes)
+ALWAYS_INLINE bool send_whole(struct channel *channel, const struct route *route, const void *buffer,
+                              const struct datatype *type, int64_t bytes, enum packet_kind kind)
 {
     if (unlikely(bytes > single_packet_limit || !list_is_empty(&channel->backlog) ||
                  channel_is_throttled(channel)))
         return false;
-    struct packet header = message_header(route, PACKET_EAGER);
+    struct packet header = message_header(route, kind);
     struct payload payload = {.buffer = buffer, .type = type, .bytes = bytes};
     if (unlikely(unlikely(channel->network) ? !send_eager_remote(channel, header, payload)
                                             : !channel_put_local(channel, header, &payload)))
@@ -41,6 +41,18 @@ ALWAYS_INLINE bool send_eager(struct channel *channel, const struct route *route
     channel->lane->counters.messages_sent++;
     channel->lane->counters.eager_bytes += bytes;
     return true;
+}
+
+ALWAYS_INLINE bool send_eager(struct channel *channel, const struct route *route, const void *buffer,
+                              const struct datatype *type, int64_t bytes)
+{
+    return send_whole(channel, route, buffer, type, bytes, PACKET_EAGER);
+}
+
+/* How long a fast path may spin with the lane locked. */
+ALWAYS_INLINE int spins_allowed_in(struct lane *lane)
+{
+    return lock_is_mine_alone(&lane->lock) && !lane_has_turns_to_take(lane) ? spins_before_polling : 0;
 }
 
 /* The next packet from a local rank, if it is a whole message that this receive, and no earlier one, takes.
@@ -53,12 +65,12 @@ ALWAYS_INLINE const struct packet *receive_peek(struct channel *channel, const s
     if (unlikely(channel->network || match_find_message(&lane->unexpected, context, route->rank, route->tag)))
         return NULL;
     const struct packet *packet = shm_peek(&channel->link);
-    if (!packet && patient && lock_is_mine_alone(&lane->lock) && !lane_has_turns_to_take(lane))
-        for (int spins = spins_before_polling; spins > 0 && !packet; spins--) {
+    if (!packet && patient)
+        for (int spins = spins_allowed_in(lane); spins > 0 && !packet; spins--) {
             cpu_relax();
             packet = shm_peek(&channel->link);
         }
-    if (unlikely(!packet || packet->kind != PACKET_EAGER || packet->context != context ||
+    if (unlikely(!packet || packet->kind > PACKET_SYNCHRONOUS || packet->context != context ||
                  !match_accepts(route->rank, route->tag, packet->source, packet->tag) ||
                  match_find_receive(&lane->posted, context, packet->source, packet->tag)))
         return NULL;
@@ -74,6 +86,8 @@ ALWAYS_INLINE void receive_eager(struct channel *channel, const struct packet *p
     else
         copy_bytes(address_at(buffer, type ? type->true_lower : 0), data, packet->length);
     channel->messages_received++;
+    if (unlikely(packet->kind == PACKET_SYNCHRONOUS))
+        shm_signal(&channel->link);
     shm_consume(&channel->link, packet);
 }
 

@@ -8,6 +8,7 @@
 #include "base/settings.h"
 #include "core/network.h"
 #include "core/progress.h"
+#include "core/wait.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -155,7 +156,8 @@ static bool sleep_after(struct round round, int64_t tick)
     return (segment.own->helper_bell | BELL_FLAGS) != (sleep.armed_value | BELL_FLAGS);
 }
 
-static void *run(void *unused UNUSED)
+/* `tern inspect` leaves this thread out by the function's name. */
+static void *helper_run(void *unused UNUSED)
 {
     thread_register()->is_helper = true;
     pthread_setname_np(pthread_self(), "tern-helper");
@@ -165,6 +167,7 @@ static void *run(void *unused UNUSED)
     for (bool nudged = sleep_after(round, tick); running; nudged = sleep_after(round, tick)) {
         bool was_deaf = round.network_attended;
         round = serve_lanes(nudged);
+        overseer.helper_wakes();
         if (network_is_open())
             renew_check(round.network_attended);
         bool deaf = network_is_open() && round.network_attended;
@@ -185,7 +188,7 @@ void helper_start(void)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     running = true;
-    int error = pthread_create(&thread, NULL, run, NULL);
+    int error = pthread_create(&thread, NULL, helper_run, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         die("cannot start the helper thread: %s; raise `ulimit -u`, or set TERN_HELPER=off", strerror(error));

@@ -26,7 +26,7 @@ struct lane {
     struct link tasks;             /* those to advance at the next poll */
     struct link user_steps;        /* tasks that wait for an application thread */
     struct link pressing_channels; /* those on which we await an answer */
-    int64_t task_count, unfinished_sends;
+    int64_t task_count, task_steps, unfinished_sends;
     int throttles; /* network peers that we have told not to send eagerly */
     _Atomic bool has_user_steps;
     _Atomic uint32_t polls; /* others watch it to tell whether anybody attends this lane */

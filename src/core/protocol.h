@@ -2,7 +2,8 @@
  *
  *     small          EAGER ->
  *     medium         OFFER (data follows), MORE ... ->
- *     synchronous    OFFER (data follows), MORE ... ->       <- END once it is matched
+ *     synchronous    SYNCHRONOUS ->                          <- a signal once it is matched
+ *       or           OFFER (data follows), MORE ... ->       <- END once it is matched
  *     rendezvous     OFFER ->       <- ACCEPT       DATA ... ->       [<- END]
  *
  * A receiver whose sender is busy reads a rendezvous message itself, from the back, while the sender
@@ -15,6 +16,11 @@
 enum {
     OFFER_DATA_FOLLOWS = 1,
     OFFER_WANTS_END = 2,
+    OFFER_IS_SYNCHRONOUS = 4,
+    /* These are the receiver's own notes. */
+    OFFER_WANTS_SIGNAL = 8,
+    OFFER_WAS_RESCUED = 16, /* see rescue.h */
+    OFFER_IS_FILLING = 32,
 
     ACCEPT_WILL_END = 1,
     ACCEPT_IN_PLACE = 2 /* the receive's buffer is contiguous, so a network may send it all as bulk */
@@ -70,12 +76,18 @@ void *receive_place_bulk(struct channel *channel, const struct packet *packet, i
 struct request *receive_start_matched(struct comm *comm, struct arrival *arrival, void *buffer,
                                       struct datatype *type, int64_t bytes);
 
+/* Completes a receive from a buffered message, and frees the arrival. */
+void receive_buffered(struct lane *lane, struct request *request, struct arrival *arrival);
+
 /* Reads a piece of a transfer from its sender's memory, if that is possible. */
 bool receive_pull(struct request *request);
 
 /* unexpected.c */
 struct arrival *unexpected_add(struct channel *channel, const struct packet *packet,
                                const struct envelope *envelope);
+/* Turns an offer into a buffered message that has no data yet, if the pool has room. Returns the offer. */
+struct arrival *unexpected_make_room(struct lane *lane, struct arrival *arrival);
+void unexpected_set_limit(int64_t bytes);
 void unexpected_free(struct lane *lane, struct arrival *arrival);
 void unexpected_on_cancel(struct channel *channel, const struct packet *packet, const void *payload);
 void unexpected_fill_status(const struct arrival *arrival, struct status *status);

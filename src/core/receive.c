@@ -1,6 +1,7 @@
 /* The receiver's side: from a match to the last byte in the user's buffer. See protocol.h. */
 #include "core/fast.h"
 #include "core/network.h"
+#include "core/rescue.h"
 
 enum {
     PULL_PIECE = 128 * 1024
@@ -52,6 +53,14 @@ ALWAYS_INLINE void note_match(struct request *request, int source, int tag, uint
 static void end_send(struct channel *channel, int32_t send)
 {
     channel_post(channel, &(struct packet){.source = send, .kind = PACKET_END}, NULL);
+}
+
+static void acknowledge_match(struct channel *channel, const struct offer *offer)
+{
+    if (offer->flags & OFFER_WANTS_END)
+        end_send(channel, offer->request);
+    else if (offer->flags & OFFER_WANTS_SIGNAL)
+        shm_signal(&channel->link);
 }
 
 /* The transfer is over when the sender's stream reaches `position`, which each of our own reads moves down.
@@ -137,7 +146,7 @@ void receive_on_data(struct channel *channel, const struct packet *packet, const
         finish_transfer(channel, request);
 }
 
-static void take_buffered(struct lane *lane, struct request *request, struct arrival *arrival)
+void receive_buffered(struct lane *lane, struct request *request, struct arrival *arrival)
 {
     store(request, 0, arrival_data(arrival), arrival->envelope.offer.bytes);
     unexpected_free(lane, arrival);
@@ -165,7 +174,7 @@ void receive_on_more(struct channel *channel, const void *data, int64_t bytes)
     channel->inflow.arrival = NULL;
     channel->inflow.receive = NULL;
     if (request && arrival)
-        take_buffered(channel->lane, request, arrival);
+        receive_buffered(channel->lane, request, arrival);
     else if (request)
         request_finish(request);
 }
@@ -207,13 +216,15 @@ void receive_arrival(struct request *request, struct arrival *arrival)
         unexpected_free(lane, arrival);
         return;
     }
-    if (envelope->offer.flags & OFFER_WANTS_END)
-        end_send(channel, envelope->offer.request);
-    if (channel->inflow.arrival == arrival) {
+    acknowledge_match(channel, &envelope->offer);
+    if (unlikely(envelope->offer.flags & OFFER_WAS_RESCUED)) {
+        await_more(request, envelope);
+        rescue_deliver(request, arrival);
+    } else if (channel->inflow.arrival == arrival) {
         channel->inflow.receive = request;
         await_more(request, envelope);
     } else {
-        take_buffered(lane, request, arrival);
+        receive_buffered(lane, request, arrival);
     }
 }
 
@@ -238,8 +249,10 @@ OUT_OF_LINE static void receive_envelope(struct channel *channel, const struct p
         protocol_broken(channel, "a message out of turn");
     if (header_bytes)
         memcpy(&envelope.offer, payload, sizeof envelope.offer);
-    if (unlikely(envelope.offer.bytes < 0))
-        protocol_broken(channel, "a message of negative size");
+    if (unlikely(envelope.offer.bytes < 0 || envelope.offer.flags >= OFFER_WANTS_SIGNAL))
+        protocol_broken(channel, "a malformed offer");
+    if (packet->kind == PACKET_SYNCHRONOUS && !channel->network)
+        envelope.offer.flags |= OFFER_WANTS_SIGNAL;
 
     struct arrival *arrival = request ? NULL : unexpected_add(channel, packet, &envelope);
     if (request)
@@ -249,10 +262,10 @@ OUT_OF_LINE static void receive_envelope(struct channel *channel, const struct p
             start_transfer(channel, request, &envelope);
         return;
     }
-    if (request && envelope.offer.flags & OFFER_WANTS_END)
-        end_send(channel, envelope.offer.request);
-    if (request)
+    if (request) {
+        acknowledge_match(channel, &envelope.offer);
         await_more(request, &envelope);
+    }
     channel->inflow.arrival = arrival;
     channel->inflow.receive = request;
     channel->inflow.position = 0;

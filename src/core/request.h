@@ -22,6 +22,8 @@ struct request_class {
     void (*destroy)(struct request *request);
     /* Called with no lock held when the user lets go of the request, by completing or freeing it. */
     int (*forget)(struct request *request);
+    /* For reports: the plain send or receive that a running request is waiting for. The lane is locked. */
+    const struct request *(*stands_for)(const struct request *request);
     bool must_complete; /* freeing it while it is active is an error, as for collectives */
     bool external;      /* it may complete with no message, so a wait for it is never a deadlock */
 };

@@ -9,6 +9,8 @@
 #include "core/wait.h"
 #include "transport/shm/one_copy.h"
 
+#include <stdio.h>
+
 enum {
     /* On a host with this few ranks, every pair is likely to talk, so all rings are made ready at the start.
      */
@@ -44,6 +46,21 @@ static void prepare_first_calls(void)
     lane_unlock(lanes);
 }
 
+static void introduce_job(void)
+{
+    segment.own->rank = job.rank;
+    if (job.local_index != 0)
+        return;
+    struct shm_header *header = segment.header;
+    header->local_count = job.local_count;
+    header->first_rank = job.rank;
+    header->job_size = job.size;
+    header->job_id = job.id;
+    header->started = time(NULL);
+    snprintf(header->first_host, sizeof header->first_host, "%s", boot_host_name(0));
+    header->version = SHM_VERSION;
+}
+
 static int open_transports(void)
 {
     int error = boot_start();
@@ -52,6 +69,7 @@ static int open_transports(void)
     if (error)
         return error;
     one_copy_open();
+    introduce_job();
     spin_configure();
     single_packet_limit = smaller(settings.eager_limit, PACKET_PAYLOAD_LIMIT);
     for (int index = 0; index < LANE_COUNT; index++)

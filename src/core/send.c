@@ -73,7 +73,8 @@ static bool put_header(struct channel *channel, struct request *request)
     bool whole = !wants_end && request->bytes <= single_packet_limit &&
                  (channel->network || request->bytes <= SHM_INLINE_LIMIT || shm_has_cell(channel->link.port));
     struct offer offer = {request->bytes, 0, request->object.handle,
-                          (eager ? OFFER_DATA_FOLLOWS : 0) | (wants_end ? OFFER_WANTS_END : 0)};
+                          (eager ? OFFER_DATA_FOLLOWS : 0) | (wants_end ? OFFER_WANTS_END : 0) |
+                              (request_has(request, REQUEST_SYNCHRONOUS) ? OFFER_IS_SYNCHRONOUS : 0)};
     if (!eager && !channel->network && request->bytes >= PULL_THRESHOLD)
         offer.address = (uintptr_t)contiguous_data(request);
     bool data_fits = whole || (eager && request->bytes <= OFFER_PIECE);

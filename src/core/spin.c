@@ -11,12 +11,6 @@
 
 #include <sched.h>
 
-enum wait_setting {
-    WAIT_AUTO,
-    WAIT_SPIN,
-    WAIT_SLEEP
-};
-
 enum {
     POLLS_PER_LOOK = 32, /* at the clock */
     QUICK_YIELDS = 32,
@@ -176,9 +170,8 @@ enum rest spin_rest(struct idleness *idleness, struct lane *lane)
     }
     if (spins_before_polling && idle < (self.core_is_shared ? SPIN_IN_COMPANY : SPIN_ALONE))
         return REST_TAKEN;
-    if (settings.wait == WAIT_SLEEP ||
-        (settings.wait == WAIT_AUTO &&
-         (yields_are_useless || idle > STAY_AWAKE || now < self.sleep_instead_until)))
+    if (settings.wait == WAIT_SLEEP || yields_are_useless || idle > STAY_AWAKE ||
+        now < self.sleep_instead_until)
         return REST_NEEDS_SLEEP;
     yield(now);
     return REST_TAKEN;
@@ -187,6 +180,10 @@ enum rest spin_rest(struct idleness *idleness, struct lane *lane)
 void spin_sleep(struct idleness *idleness, struct lane *lane, int64_t longest, bool (*is_over)(void *),
                 void *wait)
 {
+    if (settings.wait == WAIT_SPIN) {
+        sched_yield();
+        return;
+    }
     struct bell_sleep sleep = {.sleeper = SLEEPER_APPLICATION};
     bool watches_network = network_watch(&sleep);
     bell_arm(&sleep);

@@ -3,6 +3,13 @@
 
 #include "core/lane.h"
 
+/* The values of `settings.wait`. */
+enum wait_setting {
+    WAIT_AUTO,
+    WAIT_SPIN,
+    WAIT_SLEEP
+};
+
 /* How long a fast path may watch one ring before it gives up; 0 where spinning cannot pay. */
 extern int spins_before_polling;
 

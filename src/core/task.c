@@ -51,6 +51,7 @@ static bool advance(struct task *task)
     } else {
         list_task(task);
     }
+    lane->task_steps += result != TASK_POLLING;
     return result != TASK_POLLING;
 }
 

@@ -10,7 +10,12 @@ enum {
     ARRIVALS_PER_GROWTH = 64
 };
 
-static _Atomic int64_t pooled_bytes;
+static _Atomic int64_t pooled_bytes, raised_limit;
+
+static int64_t pool_limit(void)
+{
+    return larger(settings.unexpected_limit, atomic_load_explicit(&raised_limit, memory_order_relaxed));
+}
 
 static void tell_throttle(struct channel *channel, bool throttle)
 {
@@ -24,7 +29,7 @@ static void tell_throttle(struct channel *channel, bool throttle)
 /* Some slack keeps a rank that hovers at the cap from switching on every message. */
 static void lift_throttles(struct lane *lane, int64_t pooled)
 {
-    if (pooled > settings.unexpected_limit - settings.unexpected_limit / 8)
+    if (pooled > pool_limit() - pool_limit() / 8)
         return;
     if (atomic_load_explicit(&segment.own->congested, memory_order_relaxed))
         atomic_store(&segment.own->congested, false);
@@ -71,11 +76,36 @@ struct arrival *unexpected_add(struct channel *channel, const struct packet *pac
     int64_t bytes = envelope->offer.bytes;
     if (bytes > ARRIVAL_INLINE_BYTES)
         arrival->envelope.offer.address = (uintptr_t)allocate(bytes);
-    if (unlikely(change_pool(lane, bytes, 1) > settings.unexpected_limit)) {
+    if (unlikely(change_pool(lane, bytes, 1) > pool_limit())) {
         atomic_store(&segment.own->congested, true);
         tell_throttle(channel, true);
     }
     return arrival;
+}
+
+void unexpected_set_limit(int64_t bytes)
+{
+    raised_limit = bytes;
+    lane_lock(lanes);
+    lift_throttles(lanes, pooled_bytes);
+    lane_unlock(lanes);
+}
+
+struct arrival *unexpected_make_room(struct lane *lane, struct arrival *arrival)
+{
+    struct offer *offer = &arrival->envelope.offer;
+    if (offer->bytes > pool_limit() - pooled_bytes)
+        return NULL;
+    void *data = offer->bytes > ARRIVAL_INLINE_BYTES ? malloc(offer->bytes) : NULL;
+    if (!data && offer->bytes > ARRIVAL_INLINE_BYTES)
+        return NULL;
+    struct arrival *original = take_arrival(lane);
+    *original = *arrival;
+    original->entry.sequence = 0;
+    offer->address = (uintptr_t)data;
+    offer->flags = OFFER_DATA_FOLLOWS | OFFER_WAS_RESCUED | OFFER_IS_FILLING;
+    change_pool(lane, offer->bytes, 1);
+    return original;
 }
 
 void unexpected_free(struct lane *lane, struct arrival *arrival)
@@ -120,6 +150,8 @@ void unexpected_on_cancel(struct channel *channel, const struct packet *packet, 
     memcpy(&cancellation, payload, sizeof cancellation);
     struct lane *lane = channel->lane;
     struct arrival *arrival = find_by_ordinal(&lane->unexpected, channel->process, cancellation.ordinal);
+    if (arrival && arrival->envelope.offer.flags & OFFER_WAS_RESCUED)
+        arrival = NULL;
     if (arrival) {
         match_remove(&lane->unexpected, &arrival->entry);
         unexpected_free(lane, arrival);

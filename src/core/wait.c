@@ -2,9 +2,11 @@
 #include "core/wait.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 #include "core/network.h"
 #include "core/pool.h"
 #include "core/progress.h"
+#include "core/rescue.h"
 #include "core/spin.h"
 
 enum {
@@ -17,6 +19,8 @@ enum {
     /* A wait that is kept busy still looks at other lanes this often. */
     BUSY_POLLS_PER_ROUND = 1024
 };
+
+struct overseer overseer;
 
 static struct lane *lane_of(const struct wait *wait)
 {
@@ -36,10 +40,28 @@ ALWAYS_INLINE bool take_user_steps(struct lane *lane)
            tasks_take_user_steps(lane);
 }
 
+bool wait_check(struct wait *wait)
+{
+    wait->over = wait->over || wait->is_over(wait);
+    wait->moves += wait->moved;
+    return wait->over;
+}
+
 static bool has_news(void *argument)
 {
     struct wait *wait = argument;
-    return (wait->over = wait->is_over(wait)) || wait->moved;
+    return wait_check(wait) || wait->moved;
+}
+
+OUT_OF_LINE static void sleep_once(struct wait *wait, struct idleness *idleness, struct lane *lane)
+{
+    if (rescue_buffer_offers()) {
+        idleness_end(idleness);
+        return;
+    }
+    spin_sleep(idleness, lane, INT64_MAX, has_news, wait);
+    if (!wait->over)
+        overseer.wait_lasts(wait, idleness->spun + idleness->slept);
 }
 
 /* The lane is locked before and after. */
@@ -55,14 +77,17 @@ ALWAYS_INLINE int wait_locked(struct wait *wait, struct lane *lane, bool (*is_ov
         lane_unlock(lane);
         if (take_user_steps(lane) || moved || wait->moved) {
             idleness_end(&idleness);
+            wait->moves += wait->moved;
             if (++busy_polls % BUSY_POLLS_PER_ROUND == 0)
                 spin_attend_others(lane, false);
         } else if (spin_rest(&idleness, lane) == REST_NEEDS_SLEEP) {
-            spin_sleep(&idleness, lane, INT64_MAX, has_news, wait);
+            sleep_once(wait, &idleness, lane);
         }
         lane_lock(lane);
     }
     count_waiters(lane, -1);
+    if (unlikely(wait->stall))
+        overseer.wait_ends(wait);
     lane_review_needs(lane);
     lane->counters.spinning_time += idleness.spun;
     lane->counters.sleeping_time += idleness.slept;
@@ -156,7 +181,8 @@ static void rest_after_test(struct lane *lane, bool moved)
     }
     if (spin_rest(&testing.idleness, lane) == REST_NEEDS_SLEEP) {
         spin_give_way();
-        nap_if_idle(lane);
+        if (settings.wait != WAIT_SPIN)
+            nap_if_idle(lane);
     }
     if (++testing.calls % TESTS_PER_GAP_SAMPLE == 0)
         testing.left_at = clock_now();

@@ -10,16 +10,19 @@ struct wait {
     bool (*is_over)(struct wait *wait);
     struct comm *comm; /* its lane is polled first; NULL means lane 0 */
 
-    /* What is awaited, for reports of a stall: these requests (some may be NULL), or a message for this
-     * probe, or else anything from any member of `comm`. */
+    /* What is awaited, for reports of a stall: these requests (some may be NULL), or one of these routes, or
+     * else anything from any member of `comm`. */
     struct request *const *requests;
     int request_count;
-    const struct route *probe;
+    const struct route *probe, *synchronous_send;
     bool external; /* it may end with no message, as I/O or a connection does: never a deadlock */
 
     /* `is_over` sets this when it got further without finishing, so that the wait does not go to sleep. */
     bool moved;
-    bool over; /* the core's own */
+    /* The core's own. */
+    bool over;
+    uint32_t moves;
+    struct stall *stall;
 };
 
 /* No lock may be held. Returns an error only if the wait can never end. */
@@ -47,3 +50,18 @@ void wait_wake_threads(void);
 
 /* The sum of all lanes' counters. */
 void progress_read_counters(struct counters *sum);
+
+/* Who looks into waits that last: see tool/watch. */
+struct overseer {
+    /* Called after each sleep of a wait that has lasted `waited` nanoseconds, with no lock held. */
+    void (*wait_lasts)(struct wait *wait, int64_t waited);
+    /* Called as a wait that has a `stall` ends, with its lane locked. */
+    void (*wait_ends)(struct wait *wait);
+    /* Called whenever the helper thread wakes, with no lock held. */
+    void (*helper_wakes)(void);
+};
+
+extern struct overseer overseer;
+
+/* Calls `is_over` and remembers a yes. The lane must be locked. */
+bool wait_check(struct wait *wait);

@@ -36,10 +36,50 @@ int api_rsend(const void *buf, int64_t count, struct datatype *datatype, int des
     return api_send(buf, count, datatype, dest, tag, comm);
 }
 
+struct signal_wait {
+    struct wait wait;
+    struct channel *channel;
+};
+
+static bool is_signalled(struct wait *wait)
+{
+    return shm_take_signal(&((struct signal_wait *)wait)->channel->link);
+}
+
+/* The lane is locked before and after. */
+static int await_signal(struct channel *channel, const struct route *route)
+{
+    for (int spins = spins_allowed_in(channel->lane); spins > 0; spins--) {
+        cpu_relax();
+        if (shm_take_signal(&channel->link))
+            return 0;
+    }
+    struct signal_wait signal = {{.is_over = is_signalled, .comm = route->comm, .synchronous_send = route},
+                                 channel};
+    channel->awaits_signal = true;
+    channel_count_awaited(channel, &channel->unanswered_offers, 1);
+    lane_unlock(channel->lane);
+    int error = wait_until(&signal.wait);
+    lane_lock(channel->lane);
+    channel_count_awaited(channel, &channel->unanswered_offers, -1);
+    channel->awaits_signal = false;
+    return error;
+}
+
 int api_ssend(const void *buf, int64_t count, struct datatype *datatype, int dest, int tag, struct comm *comm)
 {
-    return send_with_request(user_route(comm, dest, tag), buf, datatype, count * datatype->size,
-                             SEND_SYNCHRONOUS);
+    if (dest == TN_PROC_NULL)
+        return 0;
+    struct route route = user_route(comm, dest, tag);
+    int64_t bytes = count * datatype->size;
+    struct lane *lane = comm->lane;
+    lane_lock(lane);
+    struct channel *channel = route_channel(&route);
+    bool sent = !channel->network && !channel->awaits_signal && channel->process != job.rank &&
+                send_whole(channel, &route, buf, datatype, bytes, PACKET_SYNCHRONOUS);
+    int error = sent ? await_signal(channel, &route) : 0;
+    lane_unlock(lane);
+    return sent ? error : send_with_request(route, buf, datatype, bytes, SEND_SYNCHRONOUS);
 }
 
 OUT_OF_LINE static int receive_with_request(struct route route, void *buffer, struct datatype *type,

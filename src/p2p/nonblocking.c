@@ -78,6 +78,12 @@ static int exchange_result(struct request *request, struct status *status)
     return request_result(exchange->receive, status);
 }
 
+static const struct request *unfinished_half(const struct request *request)
+{
+    const struct exchange *exchange = request->owner;
+    return request_is_complete(exchange->receive) ? exchange->send : exchange->receive;
+}
+
 static void exchange_destroy(struct request *request)
 {
     struct exchange *exchange = request->owner;
@@ -87,8 +93,10 @@ static void exchange_destroy(struct request *request)
     free(exchange);
 }
 
-static const struct request_class exchange_class = {
-    .name = "a send-receive", .result = exchange_result, .destroy = exchange_destroy};
+static const struct request_class exchange_class = {.name = "a send-receive",
+                                                    .result = exchange_result,
+                                                    .stands_for = unfinished_half,
+                                                    .destroy = exchange_destroy};
 
 int api_isendrecv(const void *sendbuf, int64_t sendcount, struct datatype *sendtype, int dest, int sendtag,
                   void *recvbuf, int64_t recvcount, struct datatype *recvtype, int source, int recvtag,

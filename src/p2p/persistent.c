@@ -91,6 +91,11 @@ static int cancel(struct request *request)
     return error;
 }
 
+static const struct request *stands_for(const struct request *request)
+{
+    return ((const struct plan *)request->owner)->inner;
+}
+
 static void destroy(struct request *request)
 {
     struct plan *plan = request->owner;
@@ -102,6 +107,7 @@ static void destroy(struct request *request)
 
 static const struct request_class persistent_class = {.name = "a persistent send or receive",
                                                       .start = start,
+                                                      .stands_for = stands_for,
                                                       .result = result,
                                                       .cancel = cancel,
                                                       .destroy = destroy};

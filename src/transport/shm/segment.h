@@ -15,6 +15,7 @@
 
 enum {
     SHM_LANES = BIASED_LOCK_COUNT,
+    SHM_VERSION = 1,
     SHM_RANK_LIMIT = 2048,
     CELL_BYTES = 2 * PACKET_PAYLOAD_LIMIT,
     CELLS_PER_RANK = 64,
@@ -54,7 +55,7 @@ struct shm_rank {
     _Atomic bool congested; /* it buffers no more unexpected data */
 
     APART _Atomic uint32_t helper_bell;
-    int pid;
+    int pid, rank;
     uint64_t cookie, cookie_address;
 
     struct shm_rank_lane {
@@ -68,6 +69,16 @@ struct shm_rank {
 
 struct shm_header {
     _Atomic int64_t block_bytes; /* handed out so far */
+
+    /* For `tern ps` and `tern inspect`, which map this page from outside. The first rank fills it in. */
+    _Atomic uint32_t version;
+    int local_count, first_rank, job_size;
+    uint64_t job_id;
+    int64_t started;     /* seconds since the epoch */
+    char first_host[64]; /* where rank 0 runs */
+    /* An outsider steps `asked`. Rank 0 then puts its answer in a block, and makes `answered` equal. */
+    _Atomic uint32_t asked, answered;
+    int64_t answer_offset, answer_bytes;
 } __attribute__((aligned(PAGE_BYTES)));
 
 extern struct shm_segment {

@@ -21,8 +21,8 @@ enum {
     STAMP_FLIP = 3, /* laps alternate between 1 and 2, and 0 is never a packet */
     STAMP_WRITER = 128,
     CLAIM_AHEAD = 2,
-    MAILBOX_REST = 64, /* lines of the ring */
-    MAILBOX_PAYLOAD = CACHE_LINE - sizeof(struct packet)
+    MAILBOX_REST = 64,                                       /* lines of the ring */
+    MAILBOX_PAYLOAD = CACHE_LINE - sizeof(struct packet) - 2 /* the last two bytes are the signals */
 };
 
 /* This rank's end of the two rings between it and one peer. */
@@ -35,6 +35,7 @@ struct shm_link {
     struct packet *mailbox;
     uint32_t written_at_mailbox, mailbox_rests_until;
     bool used_ring_before;
+    uint8_t signals_sent, signals_taken;
 
     /* Atomic only so that `shm_has_packets` may look without the lock. */
     _Atomic bool has_mailbox;
@@ -119,12 +120,10 @@ ALWAYS_INLINE uint32_t shm_lines_for(int64_t length)
 }
 
 /* The place for a packet of this length, or NULL if there is no room. Fill in its payload and header, then
- * call `shm_publish`. A packet that is usually followed by a reply should spare the mailbox for that. */
-ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, bool spares_mailbox,
-                                         void **payload)
+ * call `shm_publish`. */
+ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, void **payload)
 {
-    if (!spares_mailbox && length <= MAILBOX_PAYLOAD &&
-        atomic_load_explicit(&link->has_mailbox, memory_order_relaxed) &&
+    if (length <= MAILBOX_PAYLOAD && atomic_load_explicit(&link->has_mailbox, memory_order_relaxed) &&
         (int32_t)(link->written - link->mailbox_rests_until) >= 0) {
         *payload = link->mailbox + 1;
         return link->mailbox;
@@ -207,6 +206,27 @@ ALWAYS_INLINE const struct packet *shm_peek(struct shm_link *link)
             (link->mailbox_stamp ^ STAMP_WRITER) + line)
         return link->mailbox;
     return in_ring ? packet : NULL;
+}
+
+/* Each side has a counter in the mailbox's line that it may step at any time, so that an acknowledgement and
+ * the reply after it travel together. */
+ALWAYS_INLINE uint8_t *shm_signal_of(const struct shm_link *link, bool own)
+{
+    return (uint8_t *)link->mailbox + CACHE_LINE - 1 - ((link->mailbox_stamp >= STAMP_WRITER) == own);
+}
+
+ALWAYS_INLINE void shm_signal(struct shm_link *link)
+{
+    __atomic_store_n(shm_signal_of(link, true), ++link->signals_sent, __ATOMIC_RELAXED);
+    bell_ring(link->peer);
+}
+
+/* True once for each of the peer's signals. */
+ALWAYS_INLINE bool shm_take_signal(struct shm_link *link)
+{
+    bool signalled = __atomic_load_n(shm_signal_of(link, false), __ATOMIC_RELAXED) != link->signals_taken;
+    link->signals_taken += signalled;
+    return signalled;
 }
 
 ALWAYS_INLINE uint32_t shm_cell_of(const struct packet *packet)
