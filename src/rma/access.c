@@ -64,7 +64,7 @@ ALWAYS_INLINE bool fits(int64_t size, int64_t offset, int64_t count, const struc
            high <= size - type->true_extent;
 }
 
-/* Checks the target buffer. If there is nothing to do, it leaves `access->bytes` zero and `target` NULL. */
+/* Checks the target buffer. For MPI_PROC_NULL it leaves `access` as it was, with no target and no bytes. */
 ALWAYS_INLINE int resolve(struct win *win, struct target_buffer buffer, struct access *access)
 {
     if (unlikely(!window_has_rank(win, buffer.rank)))
@@ -98,11 +98,10 @@ ALWAYS_INLINE void copy_whole(struct view to, struct view from, int64_t bytes)
 }
 
 /* The copies keep the caller's variables in registers on the path to mapped memory. */
-ALWAYS_INLINE int send_copy(int (*send)(struct access *, const struct view *), struct access *access,
-                            struct view view)
+ALWAYS_INLINE int move_by_message(struct access *access, struct view view, bool is_get)
 {
     struct access copy = *access;
-    int error = send(&copy, &view);
+    int error = origin_move(&copy, &view, is_get);
     access->request = copy.request;
     return error;
 }
@@ -120,7 +119,7 @@ ALWAYS_INLINE int put(struct win *win, struct buffer origin, struct target_buffe
     if (unlikely(bytes == 0))
         return 0;
     if (unlikely(!access->target->mapped))
-        return send_copy(origin_put, access, view_of(origin));
+        return move_by_message(access, view_of(origin), false);
     has_unfenced_stores = true;
     copy_whole(mapped_view(access), view_of(origin), bytes);
     return 0;
@@ -135,7 +134,7 @@ ALWAYS_INLINE int get(struct win *win, struct buffer origin, struct target_buffe
     if (unlikely(access->bytes > bytes_of(origin)))
         return fail_truncated("target", access->bytes, "origin", bytes_of(origin));
     if (unlikely(!access->target->mapped))
-        return send_copy(origin_get, access, view_of(origin));
+        return move_by_message(access, view_of(origin), true);
     window_note_read(win);
     if (has_unfenced_stores)
         fence_stores();

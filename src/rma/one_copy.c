@@ -30,7 +30,7 @@ static bool copying_pays(struct target *target)
     return target->burst < BURST_LIMIT && ++target->burst;
 }
 
-bool one_copy_try(const struct access *access, const struct view *here, bool is_put)
+bool one_copy_try(const struct access *access, const struct view *here, bool is_get)
 {
     struct target *target = access->target;
     struct win *win = target->win;
@@ -48,7 +48,7 @@ bool one_copy_try(const struct access *access, const struct view *here, bool is_
     struct iovec remote = {
         address_at(win->cards[target->rank].base, access->offset + access->type->true_lower), access->bytes};
     fence_stores();
-    bool moved = (is_put ? process_write : process_read)(target->process, &local, 1, &remote, 1);
+    bool moved = (is_get ? process_read : process_write)(target->process, &local, 1, &remote, 1);
     fence_stores();
     window_note_read(win);
     return moved;

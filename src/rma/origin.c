@@ -279,40 +279,25 @@ OUT_OF_LINE static void start_transfer(struct access *access, const struct view 
                   &transfer->watcher);
 }
 
-int origin_put(struct access *access, const struct view *data)
+int origin_move(struct access *access, const struct view *here, bool is_get)
 {
-    if (one_copy_try(access, data, true))
+    if (one_copy_try(access, here, is_get))
         return 0;
     struct target *target = access->target;
     int error = enter(target);
     if (unlikely(error))
         return error;
     if (likely(access->bytes <= PACKET_DATA_LIMIT)) {
-        struct header header = {.kind = MESSAGE_PUT, .bytes = (uint16_t)access->bytes};
+        struct header header = {.kind = is_get ? MESSAGE_GET : MESSAGE_PUT, .bytes = (uint16_t)access->bytes};
         aim(&header, access, 0);
-        tell(target, &header, data, access->bytes);
+        if (is_get) {
+            add_fetch(target->outbox, &header, here, take_request(access));
+            ask(target, &header, NULL, 0);
+        } else {
+            tell(target, &header, here, access->bytes);
+        }
     } else {
-        start_transfer(access, data, false);
-    }
-    lane_unlock(target->win->lane);
-    return 0;
-}
-
-int origin_get(struct access *access, const struct view *result)
-{
-    if (one_copy_try(access, result, false))
-        return 0;
-    struct target *target = access->target;
-    int error = enter(target);
-    if (unlikely(error))
-        return error;
-    if (likely(access->bytes <= PACKET_DATA_LIMIT)) {
-        struct header header = {.kind = MESSAGE_GET, .bytes = (uint16_t)access->bytes};
-        aim(&header, access, 0);
-        add_fetch(target->outbox, &header, result, take_request(access));
-        ask(target, &header, NULL, 0);
-    } else {
-        start_transfer(access, result, true);
+        start_transfer(access, here, is_get);
     }
     lane_unlock(target->win->lane);
     return 0;

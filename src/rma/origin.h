@@ -14,10 +14,10 @@ struct access {
 
 /* one_copy.c: does a put or a get without the target if that is possible and pays, and says whether it did.
  */
-bool one_copy_try(const struct access *access, const struct view *here, bool is_put);
+bool one_copy_try(const struct access *access, const struct view *here, bool is_get);
 
-int origin_put(struct access *access, const struct view *data);
-int origin_get(struct access *access, const struct view *result);
+/* A put or a get. */
+int origin_move(struct access *access, const struct view *here, bool is_get);
 
 /* Takes the position in the target from `update->memory`. Advances the views. */
 int origin_accumulate(struct access *access, struct update *update);
