@@ -66,7 +66,8 @@ def class_declaration(abi: str, each: Class) -> Iterator[str]:
         yield f"struct {each.name} {{\n    HOLDS({each.name}, {KINDS[each.kind].c_type})"
     # The compiler gives out the slots of a virtual table in the order of declaration.
     for method in sorted(each.methods, key=lambda method: method.slot.zfill(3)):
-        keyword, pure = "virtual " if method.slot != "." else method.static, " = 0" if method.target == "0" else ""
+        keyword = "virtual " if method.slot != "." else method.static
+        pure = " = 0" if method.target == "0" else ""
         yield f"    {keyword}{method.returned}{method.name}({method.parameters}){method.const}{pure};"
     yield "};"
 
@@ -103,7 +104,7 @@ def method_body(owner: Class, method: Method, passed: list[str]) -> str:
         if parameter is this:
             by_address = parameter.is_written or owner.kind == "status"
             arguments.append("Address{&handle}" if by_address else "handle")
-        elif remaining and not (parameter.kind.name == "flag" and parameter.is_written and not parameter.is_array):
+        elif remaining and not (parameter.kind.name == "flag" and parameter.is_written):
             arguments.append(remaining.pop(0))
         elif parameter.kind.name == "status" or parameter.name == "array_of_errcodes":
             arguments.append("nullptr")
@@ -116,7 +117,7 @@ def method_body(owner: Class, method: Method, passed: list[str]) -> str:
 def method_definition(owner: Class, method: Method) -> str:
     types = list(filter(None, method.parameters.split(", ")))
     names = [f"a{index}" for index in range(len(types))]
-    parameters = ", ".join(f"Same<{c_type}> {name}" for c_type, name in zip(types, names))
+    parameters = ", ".join(f"Same<{cxx_type}> a{index}" for index, cxx_type in enumerate(types))
     scope = "" if owner.name == FREE_FUNCTIONS else f"{owner.name}::"
     body = method_body(owner, method, list(map(argument_for, names, types)))
     return f"{method.returned}{scope}{method.name}({parameters}){method.const} {{ {body} }}"

@@ -17,6 +17,7 @@ LENGTH_RULES = {
     "outdegree": "degrees_of(comm_).out",
     "count_at_root": "(is_root(comm_, *root) ? *count : 0)",
 }
+ONLY_TAKE_ADDRESSES = ("Get_address", "Free_mem", "Win_detach")
 KEEPS_LEADING_BLANKS = ("comm_name", "type_name", "win_name", "string")
 
 
@@ -106,15 +107,17 @@ class Procedure:
     def handle(self, parameter: Parameter) -> str:
         name, kind = self.dummy("MPI_Fint", parameter), parameter.kind
         stem, null = stem_of(kind.name), f"MPI_{kind.name.upper()}_NULL"
+        given = f"{name}[i]" if parameter.is_array else f"*{name}"
+        initial = f"PMPI_{stem}_f2c({given})" if parameter.is_read else null
         if parameter.is_array:
             loop = self.scratch(kind.c_type, parameter)
-            self.arrays.append(f"{loop} {name}_[i] = {f'PMPI_{stem}_f2c({name}[i])' if parameter.is_read else null};")
+            self.arrays.append(f"{loop} {name}_[i] = {initial};")
             self.watch_requests(parameter, f"{name}_", f"{name}_length")
             if parameter.is_written:
                 changed = f"{name}_[i] {'==' if parameter.is_read else '!='} {null}"
                 self.results.append(f"{loop} if ({changed}) {name}[i] = PMPI_{stem}_c2f({name}_[i]);")
             return f"{name}_"
-        self.setup.append(f"{kind.c_type} {name}_ = {f'PMPI_{stem}_f2c(*{name})' if parameter.is_read else null};")
+        self.setup.append(f"{kind.c_type} {name}_ = {initial};")
         self.watch_requests(parameter, f"&{name}_", "1")
         if not parameter.is_written:
             return f"{name}_"
@@ -130,30 +133,37 @@ class Procedure:
             self.arrays.append(f"if (copies_exist()) copies_start({parameter.name}, {count});")
         else:
             abandons = "true" if self.function.base == "Request_free" else "false"
-            self.results.append(f"if (copies_exist()) copies_settle({parameter.name}, {handles}, {count}, {abandons});")
+            settle = f"copies_settle({parameter.name}, {handles}, {count}, {abandons})"
+            self.results.append(f"if (copies_exist()) {settle};")
 
     def status(self, parameter: Parameter) -> str:
         name = self.dummy("void", parameter)
         return f"status_from({name})" if parameter.kind.name == "status" else name
 
     def buffer(self, parameter: Parameter) -> str:
-        function = self.function
-        name = self.dummy("struct descriptor" if self.descriptors else "void", parameter)
-        only_names_it = function.base in ("Get_address", "Free_mem", "Win_detach") or function.base.endswith("_end")
-        if not self.descriptors or only_names_it:
-            self.setup.append(f"void *{name}_ = buffer_from({name}{'->base' if self.descriptors else ''});")
-            return f"{name}_"
+        name, base = (
+            self.dummy("struct descriptor" if self.descriptors else "void", parameter),
+            self.function.base,
+        )
+        if self.descriptors and base not in ONLY_TAKE_ADDRESSES and not base.endswith("_end"):
+            return self.section(parameter)
+        self.setup.append(f"void *{name}_ = buffer_from({name}{'->base' if self.descriptors else ''});")
+        return f"{name}_"
+
+    def section(self, parameter: Parameter) -> str:
+        function, name = self.function, parameter.name
         section, written = f"{name}_section", "true" if parameter.is_written else "false"
-        count, datatype, *more = (*parameter.length, "", "")[: max(2, len(parameter.length))]
         is_asynchronous = fortran.is_asynchronous(function)
-        counted = function.find(count)
-        if is_asynchronous and counted and not more and function.chapter != "collectives":
-            self.arrays.insert(0, f"struct section {section} = section_describe({name}, *{count}, {datatype}_);")
-            self.replaced |= {count: f"({function.type_of(counted)}){section}.count", datatype: f"{section}.type"}
+        count = function.find(parameter.length[0]) if len(parameter.length) == 2 else None
+        if is_asynchronous and count and function.chapter != "collectives":
+            datatype = parameter.length[1]
+            described = f"section_describe({name}, *{count.name}, {datatype}_)"
+            self.arrays.append(f"struct section {section} = {described};")
+            self.replaced[count.name] = f"({function.type_of(count)}){section}.count"
+            self.replaced[datatype] = f"{section}.type"
         else:
             self.setup.append(f"struct section {section} = section_copy({name});")
-        if name == "sendbuf" and function.find("sendtypes") and not function.base.lower().count("neighbor"):
-            self.setup.append(f"void *{name}_ = {section}.address;")
+        self.arrays.append(f"void *{name}_ = {section}.address;")
         if fortran.makes_request(function) and not function.find("partitions"):
             persistent = "true" if function.base.endswith("_init") else "false"
             self.cleanup.append(f"section_keep(&{section}, {written}, request_, {persistent});")
@@ -161,7 +171,7 @@ class Procedure:
             if is_asynchronous:
                 self.guards.append(f'section_require_original(&{section}, "{function.name}")')
             self.cleanup.append(f"section_close(&{section}, {written});")
-        return f"{section}.address"
+        return f"{name}_"
 
     def string(self, parameter: Parameter) -> str:
         name = self.dummy("char", parameter)
@@ -205,7 +215,8 @@ class Procedure:
     def fixed(self, parameter: Parameter) -> str:
         kind = parameter.kind.name
         if kind in ("state", "old_state") and self.function.base != "Grequest_start":
-            return f"(void *)(intptr_t)*{self.dummy('MPI_Aint' if kind == 'state' else 'MPI_Fint', parameter)}"
+            name = self.dummy("MPI_Aint" if kind == "state" else "MPI_Fint", parameter)
+            return f"(void *)(intptr_t)*{name}"
         if kind in ("strings", "string_lists"):
             return self.strings(parameter)
         if kind == "detached" and not self.f08:
@@ -223,7 +234,8 @@ class Procedure:
         elif parameter.length:
             self.arrays.append(f"char **{name}_ = strings_from({name}, {name}_length, {at_root}, 1);")
         else:
-            self.arrays.append(f"char **{name}_ = is_root(comm_, *root) ? arguments_from({name}, {name}_length, 1) : NULL;")
+            converted = f"arguments_from({name}, {name}_length, 1)"
+            self.arrays.append(f"char **{name}_ = is_root(comm_, *root) ? {converted} : NULL;")
         self.cleanup.append(f"{parameter.kind.name}_free({name}_);")
         return f"{name}_"
 
@@ -272,7 +284,9 @@ def procedures(abi: str, function: Function, prefix: str) -> Iterator[str]:
     for symbols, is_f08 in variants:
         if symbols:
             name = f"fortran_{symbols[0]}"
-            yield from Procedure(function, f08=is_f08, descriptors=descriptors and is_f08).definition(name, prefix)
+            yield from Procedure(function, f08=is_f08, descriptors=descriptors and is_f08).definition(
+                name, prefix
+            )
             yield from (f"SYNONYM({symbol}, {name});" for symbol in symbols)
 
 

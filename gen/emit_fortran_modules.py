@@ -33,7 +33,12 @@ TYPES_BY_KIND = {
     "strings": "character(len=*)",
     "string_lists": "character(len=*)",
 }
-BOUNDS_BY_KIND = {"range": "(3, *)", "strings": "(*)", "string_lists": "(count, *)", "f_status": "(MPI_STATUS_SIZE)"}
+BOUNDS_BY_KIND = {
+    "range": "(3, *)",
+    "strings": "(*)",
+    "string_lists": "(count, *)",
+    "f_status": "(MPI_STATUS_SIZE)",
+}
 C_ONLY_FAMILIES = ("address", "function", "fortran_status", "internal")
 KIND_PARAMETERS = {"MPI_INTEGER_KIND": 4, "MPI_ADDRESS_KIND": 8, "MPI_OFFSET_KIND": 8, "MPI_COUNT_KIND": 8}
 STATUS_PARAMETERS = {"MPI_STATUS_SIZE": 8, "MPI_SOURCE": 1, "MPI_TAG": 2, "MPI_ERROR": 3}
@@ -61,7 +66,7 @@ def constants_of(*, handles: bool) -> list[Constant]:
         for each in read_constants("standard").values()
         if each.family not in C_ONLY_FAMILIES
         and not each.name.startswith("MPI_T_")
-        and (each.family in HANDLE_FAMILIES) == handles
+        and (each.family.removeprefix("removed_") in HANDLE_FAMILIES) == handles
     ]
 
 
@@ -87,7 +92,8 @@ def old_declarations() -> Iterator[str]:
         yield from parameter_lines(name, ".FALSE.", "LOGICAL")
     for name, declaration in SENTINELS.items():
         block = name.replace("MPI_", "TERN_")
-        yield from (f"      {declaration.format(name)}", f"      COMMON /{block}/ {name}", f"      SAVE /{block}/")
+        yield f"      {declaration.format(name)}"
+        yield from (f"      COMMON /{block}/ {name}", f"      SAVE /{block}/")
     for each in read_constants("standard").values():
         if each.family == "function" and not each.name.endswith("_C"):
             yield f"      EXTERNAL {each.name}"
@@ -220,14 +226,15 @@ def sizeof_procedures() -> Iterator[str]:
             yield f"subroutine sizeof_{name}_{kind}(x, size, ierror)"
             yield f"{name}({'len=*, ' if name == 'character' else ''}kind={kind}), intent(in) :: x(..)"
             yield from ("integer, intent(out) :: size", "integer, optional, intent(out) :: ierror")
-            yield from ("size = storage_size(x) / 8", "if (present(ierror)) ierror = MPI_SUCCESS", "end subroutine")
+            yield "size = storage_size(x) / 8"
+            yield from ("if (present(ierror)) ierror = MPI_SUCCESS", "end subroutine")
 
 
 def module_parts() -> dict[str, str]:
     functions = fortran.fortran_functions("standard")
     old, f08 = list(old_declarations()), []
     for each in constants_of(handles=True):
-        c_type = KINDS[each.family].c_type
+        c_type = KINDS[each.family.removeprefix("removed_")].c_type
         f08.append(f"type({c_type}), parameter :: {each.name} = {c_type}({each.value})")
     for prefix in ("", "P"):
         old += [line for each in functions if not each.suffix for line in old_interfaces(each, prefix)]

@@ -34,7 +34,8 @@ def mpich_names() -> Iterator[tuple[str, str]]:
 def ompi_names() -> Iterator[tuple[str, str]]:
     for kind in HANDLE_FAMILIES:
         for word, procedure in (("eq", "handles_equal"), ("ne", "handles_differ")):
-            yield from ((f"__{module}_MOD_ompi_{kind}_op_{word}", procedure) for module in ("mpi_f08_types", "mpi_types"))
+            for module in ("mpi_f08_types", "mpi_types"):
+                yield f"__{module}_MOD_ompi_{kind}_op_{word}", procedure
     for name, size in (UNSIZED_NAMES | SIZES).items():
         for rank in ("scalar", *(f"r{rank + 1}" for rank in range(FORTRAN_RANK_LIMIT))):
             yield from ((f"{prefix}_sizeof_{name}_{rank}_", f"size_is_{size}") for prefix in ("mpi", "pmpi"))
@@ -42,9 +43,14 @@ def ompi_names() -> Iterator[tuple[str, str]]:
 
 def names_source(abi: str) -> str:
     lines = ['#include "front/fortran/module_procedures.h"', ""]
-    lines += [f"SYNONYM({name}, {target});" for name, target in (mpich_names() if abi == "mpich" else ompi_names())]
+    lines += [
+        f"SYNONYM({name}, {target});" for name, target in (mpich_names() if abi == "mpich" else ompi_names())
+    ]
     if abi == "ompi":
         # Before version 4.1, the predefined handles of mpi_f08 were variables.
         handles = [each for each in read_constants(abi).values() if each.family in HANDLE_FAMILIES]
-        lines += [f"EXPORTED MPI_Fint ompi_f08_{each.name.lower().removesuffix('_t')} = {each.value};" for each in handles]
+        lines += [
+            f"EXPORTED MPI_Fint ompi_f08_{each.name.lower().removesuffix('_t')} = {each.value};"
+            for each in handles
+        ]
     return c_file(lines)

@@ -17,6 +17,7 @@ STATUS_FIELDS = {
 }
 # These are part of the mangled names of Open MPI's C++ library.
 OMPI_TAGS = {"comm": "ompi_communicator_t", "datatype": "ompi_datatype_t", "win": "ompi_win_t"}
+HIDDEN_FAMILIES = ("internal", "removed_datatype", "removed_combiner")
 ENUM_TYPES = {"cb_safety": "MPI_T_cb_safety", "source_order": "MPI_T_source_order"}
 
 
@@ -88,7 +89,7 @@ def header(abi: str) -> str:
     lines += [
         definition(abi, each)
         for each in read_constants(abi).values()
-        if each.family not in (*ENUM_TYPES, "internal")
+        if each.family not in (*ENUM_TYPES, *HIDDEN_FAMILIES)
     ]
     lines += ["", "extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;"]
     lines += ["extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;"]

@@ -25,10 +25,10 @@ def is_translated(abi: str, family: str) -> bool:
 
 
 def permutation(pairs: dict[int, int]) -> dict[int, int]:
-    """Swaps out each invalid value that would pass for a constant, so it stays invalid and can be restored."""
+    """Swaps out each invalid value that would pass for a constant: it stays invalid, and reversibly."""
     displaced = sorted(set(pairs.values()) - set(pairs))
     vacated = sorted(set(pairs) - set(pairs.values()))
-    return pairs | dict(zip(displaced, vacated))
+    return pairs | {value: vacated[index] for index, value in enumerate(displaced)}
 
 
 def switch_function(name: str, c_type: str, pairs: dict[int, int]) -> str:
@@ -36,7 +36,8 @@ def switch_function(name: str, c_type: str, pairs: dict[int, int]) -> str:
     if not cases:
         return f"ALWAYS_INLINE {c_type} {name}({c_type} value) {{ return value; }}"
     shortcut = " if (likely(value >= 0)) return value;" if max(pairs) < 0 else ""
-    return f"CONVERSION {c_type} {name}({c_type} value) {{{shortcut} switch (value) {{{cases} default: return value; }} }}"
+    switch = f"switch (value) {{{cases} default: return value; }}"
+    return f"CONVERSION {c_type} {name}({c_type} value) {{{shortcut} {switch} }}"
 
 
 def bits_function(name: str, pairs: dict[int, int]) -> str:
@@ -59,7 +60,9 @@ def family_functions(abi: str, family: str) -> Iterator[str]:
 
 def translation_header(abi: str) -> str:
     families = {kind.family for kind in KINDS.values() if kind.family} | {"flavor", "model"}
-    return c_file(["#pragma once", *(line for each in sorted(families) for line in family_functions(abi, each))])
+    return c_file(
+        ["#pragma once", *(line for each in sorted(families) for line in family_functions(abi, each))]
+    )
 
 
 def predefined_source(abi: str) -> str:
@@ -70,9 +73,8 @@ def predefined_source(abi: str) -> str:
     if abi == "ompi":
         lines += [f"_Alignas(8) char {each.detail}[{OMPI_OBJECT_BYTES[each.family]}];" for each in handles]
     lines.append("const struct predefined predefined_by_index[PREDEFINED_LIMIT] = {")
-    lines += [
-        f"    [{each.core_name}] = {{(uintptr_t){each.name}, (int){each.value:#x}, OBJECT_{each.family.upper()}}},"
-        for each in handles
-        if each.name in core
-    ]
+    for each in handles:
+        if each.name in core:
+            fields = f"(uintptr_t){each.name}, (int){each.value:#x}, OBJECT_{each.family.upper()}"
+            lines.append(f"    [{each.core_name}] = {{{fields}}},")
     return c_file([*lines, "};"])

@@ -1,4 +1,7 @@
-"""Writes what comes from the tables in api/ into a build tree: generate.py c|fortran|cxx BUILD_FOLDER ABI..."""
+"""Writes what comes from the tables in api/ into a build tree.
+
+Usage: generate.py c|fortran|cxx BUILD_FOLDER ABI...
+"""
 
 from __future__ import annotations
 

@@ -78,7 +78,8 @@ CALLBACKS = {
     "conversion": (
         "MPI_Datarep_conversion_function",
         "int",
-        "void *userbuf, MPI_Datatype datatype, COUNT count, void *filebuf, MPI_Offset position, void *extra_state",
+        "void *userbuf, MPI_Datatype datatype, COUNT count, void *filebuf, MPI_Offset position, "
+        "void *extra_state",
     ),
     "file_extent": (
         "MPI_Datarep_extent_function",

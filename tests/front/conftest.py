@@ -31,7 +31,9 @@ class Peer:
         return next((folder / name for folder in folders for name in names if (folder / name).exists()), None)
 
 
-@pytest.fixture(scope="session", params=[f"{abi}=mpicc{suffix}" for abi, suffix in DEBIAN_SUFFIXES.items()] + OTHERS)
+@pytest.fixture(
+    scope="session", params=[f"{abi}=mpicc{suffix}" for abi, suffix in DEBIAN_SUFFIXES.items()] + OTHERS
+)
 def peer(request, prefix):
     abi, _, mpicc = request.param.partition("=")
     if not (prefix / "lib" / abi).is_dir():

@@ -35,7 +35,9 @@ int MPI_Finalize(void)
 @pytest.fixture
 def build(run, tmp_path):
     def build_program(compiler, source, *flags):
-        flags += ("-cpp", "-ffree-line-length-none") if source.endswith("f90") else ("-fallow-argument-mismatch",)
+        flags += (
+            ("-cpp", "-ffree-line-length-none") if source.endswith("f90") else ("-fallow-argument-mismatch",)
+        )
         run(compiler, PROGRAMS / source, *flags, "-w", "-o", "program", cwd=tmp_path, check=True)
         return tmp_path / "program"
 
@@ -51,7 +53,9 @@ def mpifort(prefix):
 
 @pytest.mark.parametrize(("source", "counts"), zip(SOURCES, ["1 0", "1 1", "1 0"], strict=True))
 def test_own_bindings_pass_through_a_c_tool_once(mpifort, source, counts, build, compile_c, mpiexec):
-    program = build(mpifort, source, "-DSECTIONS", "-Wl,--no-as-needed", compile_c(COUNTING_TOOL, "-shared", "-fPIC"))
+    program = build(
+        mpifort, source, "-DSECTIONS", "-Wl,--no-as-needed", compile_c(COUNTING_TOOL, "-shared", "-fPIC")
+    )
     assert mpiexec("-n", 2, program, check=True).stdout.splitlines() == [counts] * 2
 
 
