@@ -11,13 +11,12 @@ step_function allgather_doubling, allgather_ring, allgather_direct, allgather_ro
     allgather_across;
 step_function alltoall_direct, alltoall_ordered, alltoall_doubling;
 step_function reduce_tree, reduce_direct, reduce_split, reduce_hosts, reduce_across;
-step_function allreduce_doubling, allreduce_direct, allreduce_root, allreduce_split, allreduce_hosts,
-    allreduce_across;
+step_function allreduce_doubling, allreduce_root, allreduce_split, allreduce_hosts, allreduce_across;
 step_function reduce_scatter_doubling, reduce_scatter_direct, reduce_scatter_root, reduce_scatter_across;
 step_function scan_doubling, scan_chain, exscan_doubling, exscan_chain;
 step_function neighbours_direct;
-step_function barrier_shared, broadcast_shared, allgather_shared, alltoall_shared, reduce_shared,
-    allreduce_shared;
+step_function barrier_shared, broadcast_shared, allgather_shared, alltoall_shared, alltoallv_shared,
+    reduce_shared, allreduce_shared, reduce_scatter_shared;
 
 /* Parts that several collectives share. */
 

@@ -184,8 +184,8 @@ static int allgatherv(const void *in, int64_t in_count, struct datatype *in_type
     struct call call = call_of(COLLECTIVE_ALLGATHERV, comm, 0, mode);
     struct spread spread = spread_of(out_counts, out_displacements, comm->peer_count);
     int error = data_take_spread(&call.goal.out, "receive", out, &spread, out_type);
-    for (int rank = 0; !error && !comm_is_inter(comm) && rank < comm->size; rank++)
-        call.salt = call.salt * 1000003 + (uint32_t)data_bytes(data_block(call.goal.out, rank));
+    if (!error)
+        call_agree_on_blocks(&call, call.goal.out);
     return error ? error : launch(&call, in, in_count, in_type, request);
 }
 

@@ -46,16 +46,6 @@ enum step allreduce_root(struct stage *stage)
     return step_again_if(stage->round == 0);
 }
 
-/* Reduces in the order that a board does, so that results do not change when a communicator earns one. */
-enum step allreduce_direct(struct stage *stage)
-{
-    if (stage->round == 0)
-        stage_begin(stage, stage->team, reduce_direct, *stage->goal);
-    else
-        stage_broadcast(stage, stage->team, stage->goal->out, 0);
-    return step_again_if(stage->round == 0);
-}
-
 /* Each rank reduces a piece, then all gather the pieces: a rank moves at most twice the data. */
 enum step allreduce_split(struct stage *stage)
 {

@@ -30,6 +30,13 @@ static inline struct turn turn_at(const struct stage *stage, int turn, int turn_
     return (struct turn){to < peer_count ? to : -1, from < peer_count ? from : -1};
 }
 
+/* The v and w forms skip blocks of up to the goal's size: the empty ones, so that a sparse exchange touches
+ * few peers, or those that a board has carried. */
+static inline bool is_skipped(const struct stage *stage, struct data block)
+{
+    return stage->goal->in.spread && data_bytes(block) <= stage->goal->bytes;
+}
+
 static struct data room_for_copies(struct stage *stage, int64_t window_bytes)
 {
     int64_t largest = 0, total = 0;
@@ -52,6 +59,8 @@ ALWAYS_INLINE int send_window(struct stage *stage, int turn_count, bool same_for
         if (to < 0)
             continue;
         struct data block = same_for_all ? in : data_block(in, to);
+        if (is_skipped(stage, block))
+            continue;
         if (sent > 0 && data_bytes(block) > window_bytes - sent)
             break;
         if (in_place) {
@@ -59,14 +68,12 @@ ALWAYS_INLINE int send_window(struct stage *stage, int turn_count, bool same_for
             stage_copy(stage, copy, block);
             block = copy;
         }
-        if (!in.spread || data_bytes(block) > 0)
-            stage_send(stage, to, block);
+        stage_send(stage, to, block);
         sent += data_bytes(block);
     }
     return turn;
 }
 
-/* The v and w forms skip empty blocks, so that a sparse exchange touches few peers. */
 enum step exchange_window(struct stage *stage, bool same_for_all, int64_t window_bytes)
 {
     const struct goal *goal = stage->goal;
@@ -84,7 +91,7 @@ enum step exchange_window(struct stage *stage, bool same_for_all, int64_t window
         stage_copy(stage, data_block(goal->out, rank), same_for_all ? goal->in : data_block(goal->in, rank));
     for (int turn = (int)stage->cursor; turn < end; turn++) {
         int from = turn_at(stage, turn, turn_count, in_place).from;
-        if (from >= 0 && (!goal->in.spread || data_bytes(data_block(goal->out, from)) > 0))
+        if (from >= 0 && !is_skipped(stage, data_block(goal->out, from)))
             stage_receive(stage, from, data_block(goal->out, from));
     }
     stage->cursor = end;

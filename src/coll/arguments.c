@@ -49,3 +49,9 @@ int fail_for_collision(const char *role)
     return fail(TN_ERR_BUFFER,
                 "the send and receive buffers are the same; pass MPI_IN_PLACE as the %s buffer", role);
 }
+
+void call_agree_on_blocks(struct call *call, struct data blocks)
+{
+    for (int rank = 0; !comm_is_inter(call->comm) && rank < call->comm->size; rank++)
+        call->salt = call->salt * 1000003 + (uint32_t)data_bytes(data_block(blocks, rank));
+}

@@ -26,6 +26,9 @@ static inline struct spread spread_of(struct counts counts, struct counts displa
     return (struct spread){counts, displacements, NULL, length};
 }
 
+/* Adds the sizes of a v form's blocks to what the ranks compare, where each rank knows them all. */
+void call_agree_on_blocks(struct call *call, struct data blocks);
+
 /* A v or w form's buffer as the user passed it. */
 struct spread_argument {
     const void *buffer;

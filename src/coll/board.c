@@ -108,8 +108,9 @@ void board_close(struct board *board)
     unmap_block(board, ++header->departures == board->size);
 }
 
-static step_function *stand_in(const struct collective *collective)
+static step_function *stand_in(struct collective *collective)
 {
+    collective->inner_traits = STANDING_IN;
     const struct call *call = collective->call;
     return algorithm_select(&call->comm->collectives->everyone, &call->goal, call->op, STANDING_IN)->step;
 }

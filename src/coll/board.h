@@ -74,7 +74,7 @@ static inline void board_init(struct board *board)
 
 void board_close(struct board *board);
 
-/* Holes that are a power of two apart would compete for the same cache sets. */
+/* The extra lines leave room for a size, and keep holes from competing for the same cache sets. */
 static inline int64_t board_hole_stride(const struct board *board)
 {
     return board->hole_bytes + 2 * CACHE_LINE;

@@ -80,6 +80,7 @@ struct collective {
     step_function *algorithm;
     struct board *board; /* NULL unless the algorithm needs one */
     struct link in_queue;
+    unsigned inner_traits; /* for choosing the algorithms of its inner stages */
 
     enum traffic traffic;
     int tag, local_tag; /* the second is for the private communicator inside an inter-communicator */

@@ -61,6 +61,7 @@ ALWAYS_INLINE void begin(struct collective *collective, bool posted)
 {
     struct collective_state *state = collective->call->comm->collectives;
     state->running++;
+    collective->inner_traits = 0;
     struct stage *stage = collective->top = collective->stages;
     stage->step = collective->board ? board_admit(collective) : collective->algorithm;
     stage->collective = collective;

@@ -131,6 +131,8 @@ static int launch(struct call *call, const void *in, void *out, int64_t total, s
     goal->in.address = whole.address;
     goal->in.type = type;
     goal->bytes = data_bytes(whole);
+    if (goal->in.spread)
+        call_agree_on_blocks(call, goal->in);
     return collective_launch(call, request);
 }
 

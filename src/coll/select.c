@@ -12,102 +12,111 @@
 #define ANY INT64_MAX
 
 enum {
-    BOARD = FITS_BOARD | OUTERMOST
+    BOARD = FITS_BOARD | OUTERMOST,
+    KERNEL_BOARD = BOARD | HAS_KERNEL,
+    EARNED = BOARD_EARNED_BYTES
 };
 
+/* A reduction that stands in for a board's does so in the same order, so that results do not change when a
+ * communicator earns its board. */
 /* clang-format off */
+/*   name        step                     needs                       suits           from bytes    to bytes */
 static const struct algorithm barrier[] = {
-    {"shared",   barrier_shared,          BOARD,       WATCHABLE,         0,          ANY},
-    {"hosts",    allreduce_hosts,         CLUSTERED,   0,                 0,          ANY},
-    {"doubling", barrier_doubling,        0,           PAIR,              0,          ANY},
-    {"root",     allreduce_root,          0,           CROWDED,           0,          ANY},
-    {"doubling", barrier_doubling,        0,           0,                 0,          ANY},
+    {"shared",   barrier_shared,          BOARD,                      WATCHABLE,      0,            ANY},
+    {"hosts",    allreduce_hosts,         CLUSTERED,                  0,              0,            ANY},
+    {"doubling", barrier_doubling,        0,                          PAIR,           0,            ANY},
+    {"root",     allreduce_root,          0,                          CROWDED,        0,            ANY},
+    {"doubling", barrier_doubling,        0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm broadcast[] = {
-    {"direct",   broadcast_direct,        0,           PAIR,              0,          ANY},
-    {"shared",   broadcast_shared,        BOARD,       0,                 64 * KIB + 1,ANY},
-    {"hosts",    broadcast_hosts,         CLUSTERED,   0,                 0,          ANY},
-    {"direct",   broadcast_direct,        0,           CROWDED,           0,          16 * KIB},
-    {"tree",     broadcast_tree,          0,           CROWDED,           0,          ANY},
-    {"split",    broadcast_split,         0,           0,                 128 * KIB,  ANY},
-    {"tree",     broadcast_tree,          0,           0,                 0,          ANY},
+    {"direct",   broadcast_direct,        0,                          PAIR,           0,            ANY},
+    {"shared",   broadcast_shared,        BOARD,                      0,              64 * KIB + 1, ANY},
+    {"hosts",    broadcast_hosts,         CLUSTERED,                  0,              0,            ANY},
+    {"direct",   broadcast_direct,        0,                          CROWDED,        0,            16 * KIB},
+    {"tree",     broadcast_tree,          0,                          CROWDED,        0,            ANY},
+    {"split",    broadcast_split,         0,                          0,              128 * KIB,    ANY},
+    {"tree",     broadcast_tree,          0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm gather[] = {
-    {"direct",   gather_direct,           0,           CROWDED,           0,          ANY},
-    {"tree",     gather_tree,             0,           MANY,              0,          2 * KIB},
-    {"direct",   gather_direct,           0,           0,                 0,          ANY},
+    {"direct",   gather_direct,           0,                          CROWDED,        0,            ANY},
+    {"tree",     gather_tree,             0,                          MANY,           0,            2 * KIB},
+    {"direct",   gather_direct,           0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm gatherv[] = {
-    {"direct",   gather_direct,           0,           0,                 0,          ANY},
+    {"direct",   gather_direct,           0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm scatter[] = {
-    {"direct",   scatter_direct,          0,           CROWDED,           0,          ANY},
-    {"tree",     scatter_tree,            0,           MANY,              0,          2 * KIB},
-    {"direct",   scatter_direct,          0,           0,                 0,          ANY},
+    {"direct",   scatter_direct,          0,                          CROWDED,        0,            ANY},
+    {"tree",     scatter_tree,            0,                          MANY,           0,            2 * KIB},
+    {"direct",   scatter_direct,          0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm scatterv[] = {
-    {"direct",   scatter_direct,          0,           0,                 0,          ANY},
+    {"direct",   scatter_direct,          0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm allgather[] = {
-    {"shared",   allgather_shared,        BOARD,       WATCHABLE,         0,          ANY},
-    {"shared",   allgather_shared,        BOARD,       0,                 16 * KIB,   ANY},
-    {"direct",   allgather_direct,        0,           PAIR,              0,          ANY},
-    {"hosts",    allgather_hosts,         CLUSTERED,   0,                 0,          ANY},
-    {"root",     allgather_root,          0,           CROWDED | MANY,    0,          32 * KIB},
-    {"direct",   allgather_direct,        0,           CROWDED,           0,          ANY},
-    {"ring",     allgather_ring,          0,           0,                 1024 * KIB, ANY},
-    {"doubling", allgather_doubling,      0,           0,                 0,          ANY},
+    {"shared",   allgather_shared,        BOARD,                      WATCHABLE,      0,            ANY},
+    {"shared",   allgather_shared,        BOARD,                      0,              16 * KIB,     ANY},
+    {"direct",   allgather_direct,        0,                          PAIR,           0,            ANY},
+    {"hosts",    allgather_hosts,         CLUSTERED,                  0,              0,            ANY},
+    {"root",     allgather_root,          0,                          CROWDED | MANY, 0,            32 * KIB},
+    {"direct",   allgather_direct,        0,                          CROWDED,        0,            ANY},
+    {"ring",     allgather_ring,          0,                          0,              1024 * KIB,   ANY},
+    {"doubling", allgather_doubling,      0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm alltoall[] = {
-    {"shared",   alltoall_shared,         BOARD,       0,                 0,          ANY},
-    {"direct",   alltoall_direct,         0,           CROWDED,           0,          ANY},
-    {"doubling", alltoall_doubling,       0,           MANY,              0,          256},
-    {"ordered",  alltoall_ordered,        0,           NETWORK,           0,          ANY},
-    {"direct",   alltoall_direct,         0,           0,                 0,          ANY},
+    {"shared",   alltoall_shared,         BOARD,                      0,              0,            ANY},
+    {"direct",   alltoall_direct,         0,                          CROWDED,        0,            ANY},
+    {"doubling", alltoall_doubling,       0,                          MANY,           0,            256},
+    {"ordered",  alltoall_ordered,        0,                          NETWORK,        0,            ANY},
+    {"direct",   alltoall_direct,         0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm alltoallv[] = {
-    {"ordered",  alltoall_ordered,        0,           NETWORK,           0,          ANY},
-    {"direct",   alltoall_direct,         0,           0,                 0,          ANY},
+    {"shared",   alltoallv_shared,        BOARD,                      WATCHABLE,      0,            ANY},
+    {"ordered",  alltoall_ordered,        0,                          NETWORK,        0,            ANY},
+    {"direct",   alltoall_direct,         0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm reduce[] = {
-    {"direct",   reduce_direct,           COMMUTATIVE, PAIR,              0,          ANY},
-    {"shared",   reduce_shared,           BOARD | HAS_KERNEL,0,                 BOARD_EARNED_BYTES,ANY},
-    {"hosts",    reduce_hosts,            CLUSTERED | HOSTS_IN_ORDER, 0,  0,          ANY},
-    {"direct",   reduce_direct,           COMMUTATIVE, CROWDED,           0,          4 * KIB},
-    {"tree",     reduce_tree,             0,           CROWDED,           0,          ANY},
-    {"split",    reduce_split,            COMMUTATIVE, 0,                 128 * KIB,  ANY},
-    {"tree",     reduce_tree,             0,           0,                 0,          ANY},
+    {"direct",   reduce_direct,           COMMUTATIVE,                PAIR,           0,            ANY},
+    {"shared",   reduce_shared,           KERNEL_BOARD,               0,              EARNED,       ANY},
+    {"direct",   reduce_direct,           COMMUTATIVE,                STANDING_IN,    0,            EARNED - 1},
+    {"hosts",    reduce_hosts,            CLUSTERED | HOSTS_IN_ORDER, 0,              0,            ANY},
+    {"direct",   reduce_direct,           COMMUTATIVE,                CROWDED,        0,            4 * KIB},
+    {"tree",     reduce_tree,             0,                          CROWDED,        0,            ANY},
+    {"split",    reduce_split,            COMMUTATIVE,                0,              128 * KIB,    ANY},
+    {"tree",     reduce_tree,             0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm allreduce[] = {
-    {"shared",   allreduce_shared,        BOARD | HAS_KERNEL,WATCHABLE,         0,          ANY},
-    {"shared",   allreduce_shared,        BOARD | HAS_KERNEL,0,                 16 * KIB,   ANY},
-    {"doubling", allreduce_doubling,      0,           PAIR,              0,          16 * KIB},
-    {"hosts",    allreduce_hosts,         CLUSTERED | HOSTS_IN_ORDER, 0,  0,          ANY},
-    {"split",    allreduce_split,         COMMUTATIVE, PAIR,              0,          ANY},
-    {"direct",   allreduce_direct,        COMMUTATIVE, STANDING_IN,       0,          BOARD_EARNED_BYTES},
-    {"root",     allreduce_root,          0,           CROWDED,           0,          256 * KIB},
-    {"split",    allreduce_split,         COMMUTATIVE, 0,                 16 * KIB,   ANY},
-    {"doubling", allreduce_doubling,      0,           0,                 0,          ANY},
+    {"shared",   allreduce_shared,        KERNEL_BOARD,               WATCHABLE,      0,            ANY},
+    {"shared",   allreduce_shared,        KERNEL_BOARD,               0,              16 * KIB,     ANY},
+    {"doubling", allreduce_doubling,      0,                          PAIR,           0,            16 * KIB},
+    {"hosts",    allreduce_hosts,         CLUSTERED | HOSTS_IN_ORDER, 0,              0,            ANY},
+    {"split",    allreduce_split,         COMMUTATIVE,                PAIR,           0,            ANY},
+    {"root",     allreduce_root,          0,                          STANDING_IN,    0,            EARNED - 1},
+    {"root",     allreduce_root,          0,                          CROWDED,        0,            256 * KIB},
+    {"split",    allreduce_split,         COMMUTATIVE,                0,              16 * KIB,     ANY},
+    {"doubling", allreduce_doubling,      0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm reduce_scatter[] = {
-    {"direct",   reduce_scatter_direct,   COMMUTATIVE, PAIR,              0,          ANY},
-    {"root",     reduce_scatter_root,     0,           CROWDED,           0,          64 * KIB},
-    {"direct",   reduce_scatter_direct,   COMMUTATIVE, ONE_HOST,          1024 * KIB, ANY},
-    {"doubling", reduce_scatter_doubling, COMMUTATIVE, 0,                 0,          ANY},
-    {"root",     reduce_scatter_root,     0,           0,                 0,          ANY},
+    {"shared",   reduce_scatter_shared,   KERNEL_BOARD,               0,              0,            ANY},
+    {"direct",   reduce_scatter_direct,   COMMUTATIVE,                PAIR,           0,            ANY},
+    {"root",     reduce_scatter_root,     0,                          STANDING_IN,    0,            EARNED - 1},
+    {"root",     reduce_scatter_root,     0,                          CROWDED,        0,            64 * KIB},
+    {"direct",   reduce_scatter_direct,   COMMUTATIVE,                ONE_HOST,       1024 * KIB,   ANY},
+    {"doubling", reduce_scatter_doubling, COMMUTATIVE,                0,              0,            ANY},
+    {"root",     reduce_scatter_root,     0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm scan[] = {
-    {"chain",    scan_chain,              0,           PAIR,              0,          ANY},
-    {"chain",    scan_chain,              0,           CROWDED,           0,          ANY},
-    {"doubling", scan_doubling,           0,           0,                 0,          ANY},
+    {"chain",    scan_chain,              0,                          PAIR,           0,            ANY},
+    {"chain",    scan_chain,              0,                          CROWDED,        0,            ANY},
+    {"doubling", scan_doubling,           0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm exscan[] = {
-    {"chain",    exscan_chain,            0,           PAIR,              0,          ANY},
-    {"chain",    exscan_chain,            0,           CROWDED,           0,          ANY},
-    {"doubling", exscan_doubling,         0,           0,                 0,          ANY},
+    {"chain",    exscan_chain,            0,                          PAIR,           0,            ANY},
+    {"chain",    exscan_chain,            0,                          CROWDED,        0,            ANY},
+    {"doubling", exscan_doubling,         0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm neighbours[] = {
-    {"direct",   neighbours_direct,       0,           0,                 0,          ANY},
+    {"direct",   neighbours_direct,       0,                          0,              0,            ANY},
     {0}};
 /* clang-format on */
 

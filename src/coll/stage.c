@@ -12,7 +12,8 @@ struct stage *stage_begin(struct stage *stage, const struct team *team, step_fun
     struct collective *collective = stage->collective;
     assert(collective->top == stage && stage + 1 < collective->stages + STAGE_DEPTH);
     struct stage *inner = ++collective->top;
-    inner->step = step ? step : algorithm_select(team, &goal, collective->call->op, 0)->step;
+    inner->step =
+        step ? step : algorithm_select(team, &goal, collective->call->op, collective->inner_traits)->step;
     inner->collective = collective;
     inner->team = team;
     stage->inner_goal = goal;

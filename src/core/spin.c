@@ -35,7 +35,7 @@ static bool yields_are_useless;
 static THREAD_LOCAL struct {
     bool core_is_shared;
     int quick_yields_left; /* a measured yield that came back soon allows a few that are not measured */
-    int64_t sleep_instead_until, others_checked_at;
+    int64_t sleep_instead_until, sleep_instead_for, others_checked_at;
     uint32_t polls_seen[LANE_COUNT];
 } self;
 
@@ -128,8 +128,13 @@ static void yield(int64_t now)
     int64_t after = clock_now();
     self.core_is_shared = after - now > SHARED_CORE_YIELD;
     self.quick_yields_left = after - now > hogging_yield ? 0 : QUICK_YIELDS;
-    if (after - now > hogging_yield)
-        self.sleep_instead_until = after + SLEEP_INSTEAD_FOR;
+    if (after - now <= hogging_yield)
+        return;
+    /* One slow yield may be an accident, such as a peer's page faults, so the span grows only if they recur.
+     */
+    bool recurs = now - self.sleep_instead_until < hogging_yield;
+    self.sleep_instead_for = recurs ? smaller(4 * self.sleep_instead_for, SLEEP_INSTEAD_FOR) : MILLISECOND;
+    self.sleep_instead_until = after + self.sleep_instead_for;
 }
 
 bool spin_yield_quickly(void)
