@@ -46,3 +46,5 @@ SETTING(deadlock, DEADLOCK, SWITCH, "on", "on|off",
 SETTING(rescue_limit, RESCUE_LIMIT, SIZE, "1G", "bytes",
         "Data that a rank buffers for a program that would deadlock without more buffering; 0 reports the "
         "deadlock")
+SETTING(leases, LEASES, SWITCH, "on", "on|off",
+        "Whether TCP senders ask a host before they send it much, so that switch queues do not overflow")

@@ -8,6 +8,9 @@ enum {
     WINDOW_PEERS = 256,
     /* What a rank has in flight on a network, unless one block is larger. */
     ORDERED_WINDOW = 32 << 10,
+    /* TCP sends larger blocks under leases, which pace them better if they can see the turns to come. */
+    UNLEASED_BLOCK = 4 << 10,
+    LEASED_WINDOW = 256 << 10,
     /* With MPI_IN_PLACE, how much is copied aside at a time. */
     IN_PLACE_WINDOW = 1 << 20
 };
@@ -106,7 +109,7 @@ enum step alltoall_direct(struct stage *stage)
 /* Keeps a switch's queues short: a rank goes on to further peers only as its own data arrives. */
 enum step alltoall_ordered(struct stage *stage)
 {
-    return exchange_window(stage, false, ORDERED_WINDOW);
+    return exchange_window(stage, false, stage->goal.bytes > UNLEASED_BLOCK ? LEASED_WINDOW : ORDERED_WINDOW);
 }
 
 /* Moves the blocks whose index has this bit into the parcel, or out of it. Returns the part that they fill.

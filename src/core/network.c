@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "core/helper.h"
+#include "core/progress.h"
 #include "core/protocol.h"
 #include "core/spin.h"
 
@@ -66,10 +67,16 @@ static void lost(int process, const char *reason)
     die("lost rank %d of a connected job: %s", process_name_of(process).rank, reason);
 }
 
+static void wake(int process)
+{
+    struct shm_rank *rank = &segment.ranks[process_local_index(process)];
+    bell_wake(rank, rank_is_waiting(rank) ? SLEEPER_APPLICATION : SLEEPER_HELPER);
+}
+
 const struct network_user *process_network_user(void)
 {
-    static const struct network_user user = {deliver,           place, placed, sent, poll_within, lost,
-                                             &lanes[0].counters};
+    static const struct network_user user = {deliver,     place, placed, sent,
+                                             poll_within, lost,  wake,   &lanes[0].counters};
     return &user;
 }
 

@@ -29,6 +29,8 @@ struct network_user {
     void (*poll_within)(int64_t nanoseconds);
     /* A connection that was not closed in order has ended. Does not return. */
     void (*lost)(int process, const char *reason);
+    /* Has another rank of this host poll soon, even if it is asleep or computing. */
+    void (*wake)(int process);
     struct counters *counters;
 };
 

@@ -190,6 +190,8 @@ class Cluster:
                 "mkdir -p /run/netns && mount -t tmpfs none /run/netns",
                 f"mount --bind {self.folder}/hosts /etc/hosts",
                 f"echo {HEAD} >/proc/sys/kernel/hostname",
+                # Where the bridge would hand each packet to iptables, that only takes time.
+                "for f in /proc/sys/net/bridge/bridge-nf-call-*; do [ ! -w $f ] || echo 0 >$f; done",
                 *_batch("ip", links),
                 *_batch("bridge", forwarding),
                 *_batch("tc", shaping),

@@ -57,6 +57,7 @@ struct shm_rank {
     APART _Atomic uint32_t helper_bell;
     int pid, rank;
     uint64_t cookie, cookie_address;
+    _Atomic int64_t awaited_bytes; /* if not 0, wake it when the ledger has settled this much */
 
     struct shm_rank_lane {
         /* What the rank is doing, for peers that have waited a while. The core gives these meaning. */
@@ -66,6 +67,16 @@ struct shm_rank {
         APART _Atomic bool returned[CELLS_PER_RANK];
     } lanes[SHM_LANES];
 } __attribute__((aligned(PAGE_BYTES)));
+
+/* A host's share of a network: see tcp/ledger.h. */
+struct shm_ledger {
+    APART _Atomic int64_t claimed;
+    _Atomic int64_t settled;
+    _Atomic int64_t horizon;         /* claims before this place were written off */
+    _Atomic int64_t window, ceiling; /* 0 at first */
+    _Atomic int64_t moved_at, adjusted_at;
+    _Atomic int connections;
+};
 
 struct shm_header {
     _Atomic int64_t block_bytes; /* handed out so far */
@@ -79,6 +90,8 @@ struct shm_header {
     /* An outsider steps `asked`. Rank 0 then puts its answer in a block, and makes `answered` equal. */
     _Atomic uint32_t asked, answered;
     int64_t answer_offset, answer_bytes;
+
+    struct shm_ledger ledger;
 } __attribute__((aligned(PAGE_BYTES)));
 
 extern struct shm_segment {

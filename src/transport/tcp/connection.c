@@ -24,9 +24,19 @@ enum {
 };
 
 /* Failures are ignored: a connection works without any of these. */
-static void set_option(int socket, int level, int option, int value)
+static bool set_option(int socket, int level, int option, int value)
 {
-    setsockopt(socket, level, option, &value, sizeof value);
+    return setsockopt(socket, level, option, &value, sizeof value) == 0;
+}
+
+/* BBR paces a connection at the rate that it last saw, which for one that shared a link in a collective is a
+ * fraction of what the next burst could have. Any other choice of the administrator's stays. */
+static void avoid_pacing(int socket)
+{
+    char name[16] = "";
+    getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name});
+    if (strncmp(name, "bbr", 3) == 0 && setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "cubic", 5))
+        setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
 }
 
 bool socket_find_descriptor(void)
@@ -65,7 +75,9 @@ int socket_create(int family)
     set_option(created, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
     set_option(created, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
     set_option(created, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_LIMIT / MILLISECOND);
-    set_option(created, IPPROTO_TCP, OPTION_LEAST_RETRANSMISSION_TIME, LEAST_RETRANSMISSION_MICROSECONDS);
+    tcp.retransmits_soon =
+        set_option(created, IPPROTO_TCP, OPTION_LEAST_RETRANSMISSION_TIME, LEAST_RETRANSMISSION_MICROSECONDS);
+    avoid_pacing(created);
     if (family == AF_INET6)
         set_option(created, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     return created;

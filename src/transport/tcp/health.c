@@ -41,6 +41,20 @@ static struct tcp_info sample(struct peer *peer)
     return info;
 }
 
+/* A segment that the peer got twice was not lost. */
+struct path health_look_at_path(struct peer *peer)
+{
+    struct tcp_info info = sample(peer);
+    uint32_t losses = info.tcpi_total_retrans - info.tcpi_dsack_dups;
+    struct path path = {.least_round_trip =
+                            info.tcpi_min_rtt == UINT32_MAX ? 0 : info.tcpi_min_rtt * MICROSECOND,
+                        .has_new_loss = (int32_t)(losses - peer->health.losses_reported) > 0,
+                        .is_idle = info.tcpi_unacked == 0};
+    if (path.has_new_loss)
+        peer->health.losses_reported = losses;
+    return path;
+}
+
 /* Silence is counted in checks, not in time, so that a machine that was suspended blames nobody. */
 static void check(struct peer *peer)
 {
@@ -98,6 +112,8 @@ void health_note_end(struct peer *peer, int error)
     peer->connection = NULL;
     free(peer->input.partial);
     peer->input = (struct input){0};
+    grant_forget(peer);
+    grant_count_connection(peer, -1);
     output_discard(peer);
 
     error = error ? error : peer->health.write_error;
@@ -148,8 +164,9 @@ bool health_all_transmitted(void)
 /* Leaving with unread input resets a connection and drops what is not acknowledged, so this waits. */
 void health_say_goodbye(void)
 {
-    for (struct link *link = tcp.open.next; link != &tcp.open; link = link->next)
+    for (struct link *link = tcp.open.next; link != &tcp.open; link = link->next) {
         output_control(CONTAINER_OF(link, struct connection, link)->peer, FRAME_GOODBYE, NULL, 0);
+    }
     int64_t deadline = clock_now() + SILENCE_LIMIT;
     for (int64_t nap = 20 * MICROSECOND; clock_now() < deadline; nap = smaller(2 * nap, 2 * MILLISECOND)) {
         tcp_network.poll();

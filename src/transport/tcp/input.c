@@ -10,7 +10,9 @@
 enum {
     FRAME_LIMIT = sizeof(struct packet) + PACKET_PAYLOAD_LIMIT,
     READ_BYTES = 68 << 10, /* a whole burst of output.c */
-    READS_PER_POLL = 16
+    READS_PER_POLL = 16,
+    LEAST_LOW_WATER = 3000,
+    MOST_LOW_WATER = LEAST_UNIT / 2 /* which is when the next lease may be granted */
 };
 
 static char buffer[FRAME_LIMIT + READ_BYTES];
@@ -29,13 +31,19 @@ static void advance_bulk(struct peer *peer, int64_t bytes)
         tcp.user->placed(peer->process, &input->packet, input->total);
 }
 
+static void read_payload(const struct peer *peer, const struct packet *header, const char *payload,
+                         void *into, size_t bytes)
+{
+    if (header->length != bytes)
+        reject(peer, "a malformed frame");
+    memcpy(into, payload, bytes);
+}
+
 static void begin_piece(struct peer *peer, const struct packet *header, const char *payload)
 {
     struct input *input = &peer->input;
     struct piece piece;
-    if (header->length != sizeof piece)
-        reject(peer, "a malformed frame");
-    memcpy(&piece, payload, sizeof piece);
+    read_payload(peer, header, payload, &piece, sizeof piece);
     bool is_first = input->received == input->total;
     int64_t received = is_first ? 0 : input->received;
     if (piece.total < 0 || (!is_first && piece.total != input->total) || piece.bytes < 0 ||
@@ -55,6 +63,26 @@ static void begin_piece(struct peer *peer, const struct packet *header, const ch
         advance_bulk(peer, 0);
 }
 
+static void handle_control(struct peer *peer, enum frame frame, const struct packet *header,
+                           const char *payload)
+{
+    if (frame == FRAME_GOODBYE) {
+        health_note_goodbye(peer);
+    } else if (frame == FRAME_ASK) {
+        struct ask ask;
+        read_payload(peer, header, payload, &ask, sizeof ask);
+        if (!grant_on_ask(peer, ask))
+            reject(peer, "an impossible request for a lease");
+    } else if (frame == FRAME_GRANT || frame == FRAME_TERMS) {
+        struct terms terms;
+        read_payload(peer, header, payload, &terms, sizeof terms);
+        if (!lease_on_terms(peer, terms) || (frame == FRAME_GRANT && !lease_on_grant(peer)))
+            reject(peer, "an impossible lease");
+    } else {
+        reject(peer, "a frame of an unknown kind");
+    }
+}
+
 static void handle_frame(struct peer *peer, struct packet *header, const char *payload)
 {
     enum frame frame = header->stamp;
@@ -67,10 +95,8 @@ static void handle_frame(struct peer *peer, struct packet *header, const char *p
         tcp.user->deliver(peer->process, header, payload);
     else if (frame == FRAME_BULK)
         begin_piece(peer, header, payload);
-    else if (frame == FRAME_GOODBYE)
-        health_note_goodbye(peer);
     else
-        reject(peer, "a frame of an unknown kind");
+        handle_control(peer, frame, header, payload);
 }
 
 static void parse(struct peer *peer, const char *next, const char *end)
@@ -113,6 +139,8 @@ static ssize_t read_once(struct peer *peer, bool *is_full)
     *is_full = got == READ_BYTES && !in_bulk;
     if (got <= 0)
         return got;
+    if (peer->grant.allowance)
+        grant_note_arrival(peer, got);
     if (in_bulk) {
         advance_bulk(peer, got);
         return got;
@@ -127,6 +155,20 @@ static ssize_t read_once(struct peer *peer, bool *is_full)
     return got;
 }
 
+/* A slow link would wake us for every segment of a long frame. */
+static void wake_only_for_the_rest(struct peer *peer)
+{
+    struct input *input = &peer->input;
+    int64_t missing = input->piece_end - input->received;
+    if (input->partial && input->partial_bytes >= (int)sizeof(struct packet))
+        missing =
+            (int64_t)sizeof(struct packet) + ((struct packet *)input->partial)->length - input->partial_bytes;
+    int low_water = missing < LEAST_LOW_WATER ? 0 : (int)smaller(missing, MOST_LOW_WATER);
+    if (low_water != input->low_water)
+        setsockopt(peer->connection->socket, SOL_SOCKET, SO_RCVLOWAT, &low_water, sizeof low_water);
+    input->low_water = low_water;
+}
+
 bool input_receive(struct peer *peer)
 {
     bool is_full = true;
@@ -136,6 +178,8 @@ bool input_receive(struct peer *peer)
             return reads > 0;
         if (got <= 0)
             health_note_end(peer, got == 0 ? 0 : errno);
+        else if (peer->is_remote)
+            wake_only_for_the_rest(peer);
     }
     return true;
 }

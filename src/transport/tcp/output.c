@@ -1,6 +1,6 @@
 /* Sending. A packet on a quiet connection is written at once. Those that follow it closely share one system
- * call, made at the next poll, at a size limit or by the helper thread. Bulk data is never copied: the queue
- * borrows it. Tokens go back to the core only from a poll, never from inside a send. */
+ * call, made at the next poll, at a size limit or by the helper thread. Long bulk data is never copied: the
+ * queue borrows it. Tokens go back to the core only from a poll, never from inside a send. */
 #include "transport/tcp/private.h"
 
 #include "base/memory.h"
@@ -78,10 +78,8 @@ static void append_frame(struct output *output, struct packet header, enum frame
                          const struct iovec *pieces, int piece_count)
 {
     header.stamp = (uint8_t)frame;
-    char *next = mempcpy(extend(output, (int64_t)sizeof header + header.length), &header, sizeof header);
-    for (int i = 0; i < piece_count; i++)
-        if (pieces[i].iov_len)
-            next = mempcpy(next, pieces[i].iov_base, pieces[i].iov_len);
+    char *frame_start = extend(output, (int64_t)sizeof header + header.length);
+    join_pieces(mempcpy(frame_start, &header, sizeof header), pieces, piece_count);
 }
 
 static struct borrowed *first_borrowed(const struct output *output)
@@ -139,6 +137,7 @@ static void consume(struct output *output, int64_t bytes)
 
 void output_discard(struct peer *peer)
 {
+    lease_release_all(peer);
     list_leave(&peer->output.link);
     if (!output_is_empty(&peer->output))
         consume(&peer->output, INT64_MAX);
@@ -199,6 +198,11 @@ static bool can_write(const struct peer *peer)
     return peer->state == PEER_OPEN && !peer->connection->awaits_room;
 }
 
+static bool is_full(const struct peer *peer)
+{
+    return peer->output.end - peer->output.start + peer->lease.copied_bytes > QUEUE_LIMIT;
+}
+
 /* False if the peer has left. */
 static bool prepare(struct peer *peer)
 {
@@ -228,20 +232,52 @@ static void write_soon(struct peer *peer)
     }
 }
 
+void output_append_packet(struct peer *peer, const struct packet *packet, const struct iovec *pieces,
+                          int piece_count)
+{
+    append_frame(&peer->output, *packet, FRAME_PACKET, pieces, piece_count);
+}
+
+void output_append_bulk(struct peer *peer, const struct packet *packet, struct bulk *bulk, int64_t bytes)
+{
+    struct output *output = &peer->output;
+    struct packet header = *packet;
+    struct piece piece = {bulk->total, bytes};
+    header.length = sizeof piece;
+    append_frame(output, header, FRAME_BULK, &(struct iovec){&piece, sizeof piece}, 1);
+    if (bulk->is_copied) {
+        join_pieces(extend(output, bytes), &(struct iovec){(void *)bulk->data, bytes}, 1);
+    } else {
+        struct borrowed *borrowed = NEW(struct borrowed);
+        *borrowed = (struct borrowed){.position = output->written + output->end - output->start,
+                                      .data = bulk->data,
+                                      .bytes = bytes,
+                                      .has_token = bytes == bulk->bytes,
+                                      .token = bulk->token};
+        list_append(&output->borrowed, &borrowed->link);
+    }
+    bulk->data += bytes;
+    bulk->bytes -= bytes;
+}
+
 enum send_result output_send(int process, const struct packet *packet, const struct iovec *pieces,
                              int piece_count)
 {
     struct peer *peer = peer_of(process);
     if (unlikely(!prepare(peer)))
         return SEND_DONE;
-    if (unlikely(peer->output.end - peer->output.start > QUEUE_LIMIT))
+    if (unlikely(is_full(peer)))
         return SEND_RETRY;
-    append_frame(&peer->output, *packet, FRAME_PACKET, pieces, piece_count);
-    if (likely(can_write(peer)))
+    if (peer->needs_leases && !lease_admits(peer, (int64_t)sizeof *packet + packet->length))
+        lease_hold_packet(peer, packet, pieces, piece_count);
+    else
+        output_append_packet(peer, packet, pieces, piece_count);
+    if (likely(can_write(peer) && !output_is_empty(&peer->output)))
         write_soon(peer);
     return SEND_DONE;
 }
 
+/* Data that is short and cannot leave now is copied, so that an eager send does not wait for its peer. */
 enum send_result output_send_bulk(int process, const struct packet *packet, const void *data, int64_t bytes,
                                   void *token)
 {
@@ -249,28 +285,35 @@ enum send_result output_send_bulk(int process, const struct packet *packet, cons
     struct output *output = &peer->output;
     if (!prepare(peer))
         return SEND_DONE;
-    bool is_first = !first_borrowed(output);
-    struct packet header = *packet;
-    struct piece piece = {bytes, bytes};
-    header.length = sizeof piece;
-    append_frame(output, header, FRAME_BULK, &(struct iovec){&piece, sizeof piece}, 1);
-    struct borrowed *borrowed = NEW(struct borrowed);
-    *borrowed = (struct borrowed){
-        .position = output->written + output->end - output->start, .data = data, .bytes = bytes};
-    list_append(&output->borrowed, &borrowed->link);
-    if (is_first && can_write(peer))
+    bool writes_now = can_write(peer) && !first_borrowed(output);
+    bool is_held = peer->needs_leases && !lease_admits(peer, bytes);
+    bool is_short = bytes <= COALESCING_BYTES && !is_full(peer);
+    struct bulk bulk = {data, bytes, bytes, token, .is_copied = is_short && (is_held || !writes_now)};
+    if (is_held)
+        lease_hold_bulk(peer, packet, bulk);
+    else
+        output_append_bulk(peer, packet, &bulk, bytes);
+    if (writes_now && !is_held) {
+        first_borrowed(output)->has_token = false;
         flush(peer);
-    if (output_is_empty(output))
-        return SEND_DONE;
-    borrowed->has_token = true;
-    borrowed->token = token;
-    return SEND_PENDING;
+        if (output_is_empty(output))
+            return SEND_DONE;
+        first_borrowed(output)->has_token = true;
+    }
+    return bulk.is_copied ? SEND_DONE : SEND_PENDING;
 }
 
 void output_control(struct peer *peer, enum frame frame, const void *payload, int bytes)
 {
     append_frame(&peer->output, (struct packet){.length = (uint16_t)bytes}, frame,
                  &(struct iovec){(void *)payload, bytes}, 1);
-    if (can_write(peer))
-        output_schedule(peer);
+    if (!can_write(peer))
+        return;
+    if (!tcp.in_poll && !first_borrowed(&peer->output)) {
+        flush(peer);
+        return;
+    }
+    /* First in the list, so that it does not wait in this host's queue behind others' data. */
+    list_remove(&peer->output.link);
+    list_append(tcp.unflushed.next, &peer->output.link);
 }

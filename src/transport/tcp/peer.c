@@ -5,6 +5,7 @@
 #include "transport/tcp/private.h"
 
 #include "base/memory.h"
+#include "base/settings.h"
 #include "boot/boot.h"
 
 #include <string.h>
@@ -61,6 +62,13 @@ struct wire_name peer_own_name(void)
     return (struct wire_name){job.id, job.rank, job.size};
 }
 
+/* Without the helper, what waits for a lease would also wait for this rank's next MPI call. */
+static void note_location(struct peer *peer, const struct card *card)
+{
+    peer->is_remote = card->stack != tcp.card.stack;
+    peer->needs_leases = peer->is_remote && settings.leases && settings.helper;
+}
+
 static COLD struct peer *create_peer(int process)
 {
     if (process >= peer_capacity) {
@@ -71,8 +79,17 @@ static COLD struct peer *create_peer(int process)
     }
     struct peer *peer = NEW(struct peer);
     peer->process = process;
-    if (process < job.size)
+    struct card card;
+    if (process < job.size) {
         peer->name = (struct wire_name){job.id, process, job.size};
+        if (tcp_card_of(process, &card))
+            note_location(peer, &card);
+    }
+    peer->lease.terms = (struct terms){FIRST_ALLOWANCE, FIRST_WINDOW};
+    peer->lease.sent_under = FIRST_WINDOW;
+    list_init(&peer->lease.held);
+    list_init(&peer->lease.claim.link);
+    list_init(&peer->grant.claim.link);
     list_init(&peer->attempts);
     list_init(&peer->timer_link);
     list_init(&peer->output.borrowed);
@@ -138,6 +155,7 @@ void peer_adopt(struct peer *peer, struct connection *connection)
     peer->state = PEER_OPEN;
     peer->health = (struct health){0};
     health_note_write(peer);
+    grant_count_connection(peer, 1);
     if (!output_is_empty(&peer->output))
         output_schedule(peer);
 }
@@ -164,6 +182,8 @@ int tcp_open_between_jobs(const struct network_user *user, const struct tcp_dire
 static struct peer *learn_card(struct wire_name name, const struct card *card)
 {
     struct peer *peer = peer_of_name(name);
+    if (!peer->connection && !peer->card)
+        note_location(peer, card);
     free(peer->card);
     peer->card = card_is_valid(card) ? copy_of(card, sizeof *card) : NULL;
     return peer;

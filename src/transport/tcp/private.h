@@ -1,11 +1,15 @@
 /* What the files of the stream transport share. Read them in this order: tcp.c (opening and polling),
  * output.c and input.c (frames), dial.c, listen.c and handshake.c (making connections), health.c (losing
- * them), peer.c (this job's processes and others'). A pair of processes uses one connection, both ways. */
+ * them), lease.c and grant.c (sparing the switch), peer.c (this job's processes and others'). A pair of
+ * processes uses one connection, both ways. */
 #pragma once
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "transport/tcp/ledger.h"
 #include "transport/tcp/tcp.h"
+
+#include <string.h>
 
 /* How long a host may stay silent before it counts as lost. */
 #define SILENCE_LIMIT (20 * SECOND)
@@ -51,14 +55,42 @@ struct output {
 struct input {
     char *partial; /* the start of a frame whose rest has not come */
     int partial_bytes;
+    int low_water; /* the socket's SO_RCVLOWAT, or 0 for its default */
     /* The bulk transfer that is arriving, if `received` is below `total`. */
     struct packet packet;
     char *destination;
     int64_t total, received, piece_end;
 };
 
+/* Bulk data, or what is left of it. */
+struct bulk {
+    const char *data;
+    int64_t bytes, total;
+    void *token;
+    bool is_copied; /* by each queue that it enters, so its token is not used */
+};
+
+/* What we may send to a peer. */
+struct lease {
+    struct terms terms;
+    int64_t in_flight;  /* at most */
+    struct claim claim; /* the unit that is next to be granted, if it has bytes */
+    struct link held;   /* see lease.c */
+    int64_t copied_bytes;
+    int64_t sent_under;                   /* the largest window under which unexamined data was sent */
+    int64_t least_round_trip, lost_under; /* for the next ask */
+};
+
+/* What a peer may send to us. */
+struct grant {
+    struct claim claim;               /* its ask that waits, if it has bytes */
+    int64_t expected, expected_place; /* what was granted and has not arrived */
+    int64_t allowance;                /* as last told; 0 if it has never asked */
+    int64_t timed_bytes, timed_rest, timed_since, round_trip;
+};
+
 struct health {
-    uint32_t segments_in, retransmissions;
+    uint32_t segments_in, retransmissions, losses_reported;
     int silent_checks, write_error;
     bool has_written; /* since the last check that found nothing in flight */
 };
@@ -81,6 +113,9 @@ struct peer {
     struct output output;
     struct input input;
     struct health health;
+    bool is_remote, needs_leases; /* it is on another host; and we ask before we send it much */
+    struct lease lease;
+    struct grant grant;
     struct link attempts; /* connections that are not open yet */
     struct dial *dial;
     struct link timer_link; /* in `tcp.timed`, or else linked to itself */
@@ -100,12 +135,20 @@ extern struct tcp {
     int busy_outputs; /* peers with something left to write */
     uint64_t poll_number;
     bool in_poll, is_finished;
+    bool retransmits_soon; /* the kernel let us shorten its 200 ms timer */
 } tcp;
 
 static inline void list_leave(struct link *link)
 {
     list_remove(link);
     list_init(link);
+}
+
+static inline void join_pieces(char *into, const struct iovec *pieces, int piece_count)
+{
+    for (int i = 0; i < piece_count; i++)
+        if (pieces[i].iov_len)
+            into = mempcpy(into, pieces[i].iov_base, pieces[i].iov_len);
 }
 
 /* tcp.c */
@@ -163,13 +206,36 @@ enum send_result output_send(int process, const struct packet *packet, const str
                              int piece_count);
 enum send_result output_send_bulk(int process, const struct packet *packet, const void *data, int64_t bytes,
                                   void *token);
-/* Queues one of the transport's own frames, to be written when the poll ends. */
+/* These two only queue. The second takes `bytes` from the start of `bulk`. */
+void output_append_packet(struct peer *peer, const struct packet *packet, const struct iovec *pieces,
+                          int piece_count);
+void output_append_bulk(struct peer *peer, const struct packet *packet, struct bulk *bulk, int64_t bytes);
+/* Queues one of the transport's own frames. It is written at once, or when the poll ends. */
 void output_control(struct peer *peer, enum frame frame, const void *payload, int bytes);
 void output_schedule(struct peer *peer);
 /* Writes what the socket takes, for every peer that is scheduled. True if there was any. */
 bool output_flush_all(void);
 bool output_is_empty(const struct output *output);
 void output_discard(struct peer *peer);
+
+/* lease.c */
+/* Whether this much may be sent now, unasked; if so it is counted. */
+bool lease_admits(struct peer *peer, int64_t bytes);
+void lease_hold_packet(struct peer *peer, const struct packet *packet, const struct iovec *pieces,
+                       int piece_count);
+void lease_hold_bulk(struct peer *peer, const struct packet *packet, struct bulk bulk);
+/* These two, like `grant_on_ask`, are false if the peer is at fault. */
+bool lease_on_terms(struct peer *peer, struct terms terms);
+bool lease_on_grant(struct peer *peer);
+void lease_ask_in_turn(void);
+void lease_release_all(struct peer *peer);
+
+/* grant.c */
+bool grant_on_ask(struct peer *peer, struct ask ask);
+void grant_note_arrival(struct peer *peer, int64_t bytes);
+void grant_in_turn(void);
+void grant_count_connection(const struct peer *peer, int change);
+void grant_forget(struct peer *peer);
 
 /* input.c. True if anything arrived. */
 bool input_receive(struct peer *peer);
@@ -179,6 +245,12 @@ void health_on_timer(int64_t now);
 void health_note_write(struct peer *peer);
 void health_note_write_error(struct peer *peer, int error);
 void health_note_goodbye(struct peer *peer);
+struct path {
+    int64_t least_round_trip;
+    bool has_new_loss; /* since the last look */
+    bool is_idle;      /* all that was sent is acknowledged */
+};
+struct path health_look_at_path(struct peer *peer);
 /* An open connection has ended; `error` is an errno value, or 0 for end of file. */
 void health_note_end(struct peer *peer, int error);
 /* Ends the job, unless nothing depends on this peer any more. */

@@ -118,6 +118,8 @@ static bool poll_all(void)
         moved |= poll_events();
         epoll_due_at = tcp.handshake_count ? 0 : now + EPOLL_INTERVAL;
     }
+    lease_ask_in_turn();
+    grant_in_turn();
     moved |= output_flush_all();
     while (!list_is_empty(&tcp.closed)) {
         struct link *link = tcp.closed.next;
@@ -175,6 +177,7 @@ int tcp_start(const struct network_user *user)
     list_init(&tcp.closed);
     list_init(&tcp.unflushed);
     list_init(&tcp.timed);
+    ledgers_open();
     tcp.poll_number = 1;
     tcp.user = user;
     return 0;

@@ -44,10 +44,32 @@ struct transcript {
 /* A frame is a `struct packet`, with one of these in `stamp`, and `length` bytes of payload. */
 enum frame {
     FRAME_PACKET,
-    FRAME_BULK,   /* the payload is a `struct piece`, and that piece's data follows the frame */
-    FRAME_GOODBYE /* unless more follows, the end of this connection is not a loss */
+    FRAME_BULK,    /* the payload is a `struct piece`, and that piece's data follows the frame */
+    FRAME_GOODBYE, /* unless more follows, the end of this connection is not a loss */
+    FRAME_ASK,     /* a `struct ask`; one at a time */
+    FRAME_GRANT,   /* of the whole ask; the payload is the `struct terms` that hold from now on */
+    FRAME_TERMS    /* new terms alone, for a sender whose allowance has become too large */
 };
 
 struct piece {
     int64_t total, bytes;
+};
+
+struct ask {
+    int64_t bytes;
+    int64_t least_round_trip; /* nanoseconds */
+    int64_t lost_under;       /* the window that held when segments were lost since the last ask, or 0 */
+};
+
+struct terms {
+    int64_t allowance; /* bytes that may be in flight unasked */
+    int64_t window;    /* the receiving host's; ask for half of it at a time, or one packet */
+};
+
+enum {
+    FIRST_ALLOWANCE = 4096 + 256,
+    LEAST_UNIT = sizeof(struct packet) + PACKET_PAYLOAD_LIMIT,
+    /* By the rule of ledger.c, two full packets: one arrives while the next is being granted. */
+    FIRST_WINDOW = LEAST_UNIT * 3 / 2,
+    WINDOW_LIMIT = 64 << 20
 };
