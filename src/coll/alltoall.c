@@ -109,7 +109,8 @@ enum step alltoall_direct(struct stage *stage)
 /* Keeps a switch's queues short: a rank goes on to further peers only as its own data arrives. */
 enum step alltoall_ordered(struct stage *stage)
 {
-    return exchange_window(stage, false, stage->goal.bytes > UNLEASED_BLOCK ? LEASED_WINDOW : ORDERED_WINDOW);
+    return exchange_window(stage, false,
+                           stage->goal->bytes > UNLEASED_BLOCK ? LEASED_WINDOW : ORDERED_WINDOW);
 }
 
 /* Moves the blocks whose index has this bit into the parcel, or out of it. Returns the part that they fill.
