@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "mpiexec/input.h"
+#include "mpiexec/inspection.h"
 #include "mpiexec/service.h"
 #include "mpiexec/start.h"
 #include "mpiexec/tree.h"
@@ -208,6 +209,13 @@ static void pass_signal(struct frame *frame)
     visit_ranks(number, signal_rank, signal);
 }
 
+static void inspect(struct frame *frame)
+{
+    const struct local_job *local = agent_find_job(frame_get_int(frame));
+    if (local)
+        inspection_start(local->plan.id);
+}
+
 void agent_receive(struct frame *frame)
 {
     switch (frame_type(frame)) {
@@ -225,6 +233,9 @@ void agent_receive(struct frame *frame)
         break;
     case AGENT_SIGNAL:
         pass_signal(frame);
+        break;
+    case AGENT_INSPECT:
+        inspect(frame);
         break;
     case AGENT_FINISH:
         finish(frame);

@@ -24,6 +24,8 @@ enum {
     /* Then they get a signal, and this long before SIGKILL. */
     FAILURE_KILL_MILLISECONDS = 1000,
     INTERRUPT_KILL_MILLISECONDS = 2000,
+    /* The longest that showing the ranks may put off the end of a job that has timed out. */
+    INSPECTION_MILLISECONDS = 15000,
     TIMEOUT_STATUS = 124 /* as timeout(1) */
 };
 
@@ -318,6 +320,8 @@ static void receive_about_job(struct frame *frame)
         check_leaver(number);
     } else if (frame_type(frame) == HEAD_LEFT) {
         rank_left(number, frame);
+    } else if (frame_type(frame) == HEAD_INSPECTED) {
+        finish_after_failure(NULL);
     } else if (frame_type(frame) == HEAD_REQUEST) {
         take_request(number, frame);
     }
@@ -365,8 +369,14 @@ void head_signalled(int signal)
 
 static void time_out(UNUSED struct timer *timer)
 {
-    if (!ending)
-        head_fail(TIMEOUT_STATUS, "the job reached its timeout of %d s", timeout_seconds);
+    if (ending)
+        return;
+    char *text = format_text("the job reached its timeout of %d s", timeout_seconds);
+    printer_say(text);
+    free(text);
+    note_status(TIMEOUT_STATUS);
+    tree_send(jobs[0].node_of[0], FRAME(AGENT_INSPECT, 0));
+    end_after(INSPECTION_MILLISECONDS);
 }
 
 void head_start(struct options *options)

@@ -27,12 +27,13 @@ enum message {
     LINK_ADD_CHILD, /* node, host name, PATH, command */
 
     /* From the head. */
-    AGENT_LAUNCH, /* a plan */
-    AGENT_CARDS,  /* job, table */
-    AGENT_ANSWER, /* job, rank, then as RANK_ANSWER */
-    AGENT_INPUT,  /* bytes for rank 0; none means the end */
-    AGENT_SIGNAL, /* job or ALL_JOBS, signal */
-    AGENT_FINISH, /* signal, milliseconds until SIGKILL: end all ranks, then exit */
+    AGENT_LAUNCH,  /* a plan */
+    AGENT_CARDS,   /* job, table */
+    AGENT_ANSWER,  /* job, rank, then as RANK_ANSWER */
+    AGENT_INPUT,   /* bytes for rank 0; none means the end */
+    AGENT_SIGNAL,  /* job or ALL_JOBS, signal */
+    AGENT_INSPECT, /* job */
+    AGENT_FINISH,  /* signal, milliseconds until SIGKILL: end all ranks, then exit */
 
     /* To the head. */
     HEAD_STARTED,     /* job, exit status or 0, text: this node's ranks were executed, or why not */
@@ -41,6 +42,7 @@ enum message {
     HEAD_REQUEST,     /* job, rank, then a rank's frame from its type on */
     HEAD_OUTPUT,      /* job, rank, descriptor, whether it is the stream's last, bytes */
     HEAD_INPUT_TAKEN, /* nothing */
+    HEAD_INSPECTED,   /* job */
     HEAD_FAILURE      /* text */
 };
 

@@ -2,10 +2,10 @@
 #include "jobs.h"
 
 #include "base/memory.h"
+#include "boot/boot.h"
 
 #include <fcntl.h>
 #include <glob.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,37 +21,37 @@ static bool is_own_segment(const char *path, struct stat *status)
            status->st_size >= (off_t)sizeof(struct shm_header);
 }
 
-static void read_process(struct running_job *job)
+static void read_process(struct running_job *found)
 {
-    char *path = format_text("/proc/%d/cmdline", job->pid);
+    char *path = format_text("/proc/%d/cmdline", found->pid);
     FILE *file = fopen(path, "re");
-    size_t length = file ? fread(job->command, 1, sizeof job->command - 1, file) : 0;
+    size_t length = file ? fread(found->command, 1, sizeof found->command - 1, file) : 0;
     for (size_t i = 0; i + 1 < length; i++)
-        job->command[i] = (unsigned char)job->command[i] < ' ' ? ' ' : job->command[i];
+        found->command[i] = (unsigned char)found->command[i] < ' ' ? ' ' : found->command[i];
     if (file)
         fclose(file);
     free(path);
 }
 
-static bool map_job(const char *path, struct running_job *job)
+static bool map_job(const char *path, struct running_job *found)
 {
-    *job = (struct running_job){.segment = open(path, O_RDWR | O_CLOEXEC)};
+    *found = (struct running_job){.segment = open(path, O_RDWR | O_CLOEXEC)};
     struct shm_header header;
-    if (pread(job->segment, &header, sizeof header, 0) != sizeof header || header.version != SHM_VERSION) {
-        close(job->segment);
+    if (pread(found->segment, &header, sizeof header, 0) != sizeof header || header.version != SHM_VERSION) {
+        close(found->segment);
         return false;
     }
-    size_t bytes = sizeof header + header.local_count * sizeof *job->ranks;
-    job->header = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, job->segment, 0);
-    if (job->header == MAP_FAILED) {
-        close(job->segment);
+    size_t bytes = sizeof header + header.local_count * sizeof *found->ranks;
+    found->header = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, found->segment, 0);
+    if (found->header == MAP_FAILED) {
+        close(found->segment);
         return false;
     }
-    job->ranks = (struct shm_rank *)(job->header + 1);
-    job->pid = job->ranks[0].pid;
-    job->started = header.started;
-    snprintf(job->name, sizeof job->name, "%08" PRIx32, (uint32_t)(header.job_id >> 32));
-    read_process(job);
+    found->ranks = (struct shm_rank *)(found->header + 1);
+    found->pid = found->ranks[0].pid;
+    found->started = header.started;
+    snprintf(found->name, sizeof found->name, JOB_NAME_FORMAT, job_name_of(header.job_id));
+    read_process(found);
     return true;
 }
 

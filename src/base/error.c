@@ -63,9 +63,17 @@ void warn(const char *format, ...)
     va_end(arguments);
 }
 
+void flush_output(void)
+{
+    if (ftrylockfile(stdout) != 0)
+        return;
+    fflush(stdout);
+    funlockfile(stdout);
+}
+
 void die(const char *format, ...)
 {
-    fflush(NULL);
+    flush_output();
     va_list arguments;
     va_start(arguments, format);
     print_line("", format, arguments);

@@ -25,5 +25,9 @@ COLD PRINTF_LIKE(1) void warn(const char *format, ...);
 /* Prints "tern: rank R: TEXT" and ends the job: for faults that no call can return. */
 COLD PRINTF_LIKE(1) _Noreturn void die(const char *format, ...);
 
+/* Writes what the program has printed, unless another thread is printing. fflush(NULL) could wait for ever
+ * for a thread that reads standard input. */
+void flush_output(void);
+
 /* Tells `warn` and `die` who is speaking, and how the whole job is ended. */
 void error_set_process(int rank, void (*end_job)(int status));

@@ -62,8 +62,9 @@ static void enter(struct biased_lock *lock, struct thread *self)
     if (owner && owner != self)
         revoke_bias(lock, owner);
     lock->streak = lock->last_user == self ? (int)smaller(lock->streak + 1, LONGEST_STREAK) : 1;
-    lock->last_user = self;
-    lock->last_application = self->is_helper ? lock->last_application : self;
+    atomic_store_explicit(&lock->last_user, self, memory_order_relaxed);
+    if (!self->is_helper)
+        atomic_store_explicit(&lock->last_application, self, memory_order_relaxed);
     if (can_revoke && !self->is_helper && lock->streak >= lock->streak_for_bias) {
         set_own_depth(lock, 1);
         atomic_store(&lock->owner, self);

@@ -15,7 +15,7 @@ struct biased_lock {
     _Atomic(struct thread *) owner; /* changes only under `mutex` */
     int index;                      /* of this lock's depth in each thread */
     pthread_mutex_t mutex;
-    struct thread *last_user, *last_application;
+    _Atomic(struct thread *) last_user, last_application; /* of those who took the mutex */
     int streak, streak_for_bias;
     int64_t revoked_at;
 };

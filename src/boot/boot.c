@@ -168,9 +168,7 @@ void boot_abort(int status)
 {
     /* Only the low byte survives as an exit status, and a failure must not look like success. */
     status = status != 0 && (status & 0xff) == 0 ? 1 : status & 0xff;
-    /* Not fflush(NULL): that waits for the lock of stdin, which a reading thread holds for ever. */
-    fflush(stdout);
-    fflush(stderr);
+    flush_output();
     if (launcher_socket >= 0)
         frame_send(launcher_socket, FRAME(RANK_ABORT, status), -1);
     if (method && method->abort)

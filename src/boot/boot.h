@@ -32,6 +32,14 @@ extern struct job job;
 /* Joins the job. Later calls do nothing. Under Tern's launcher it waits for no other rank. */
 int boot_start(void);
 
+/* What users call a job. */
+#define JOB_NAME_FORMAT "%08x"
+
+static inline unsigned job_name_of(uint64_t id)
+{
+    return (unsigned)(id >> 32);
+}
+
 int boot_host_of(int rank);
 const char *boot_host_name(int host);
 

@@ -141,7 +141,7 @@ int api_is_thread_main(int *flag)
 
 int api_abort(UNUSED struct comm *comm, int errorcode)
 {
-    fflush(NULL);
+    flush_output();
     /* An exit status has eight bits, and a failure must not read as success. */
     int status = errorcode != 0 && (errorcode & 0xff) == 0 ? 1 : errorcode & 0xff;
     if (!runtime_is_active()) {

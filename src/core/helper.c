@@ -8,6 +8,7 @@
 #include "base/settings.h"
 #include "core/network.h"
 #include "core/progress.h"
+#include "core/spin.h"
 #include "core/wait.h"
 
 #include <errno.h>
@@ -77,20 +78,28 @@ static void renew_check(bool attended)
         set_timer(smaller(2 * check.period, LONGEST_CHECK));
 }
 
+/* Meaningful once the helper has had the lane, because that takes its bias away. */
+static bool application_came_back(const struct lane *lane)
+{
+    return lane->lock.last_user != this_thread;
+}
+
 /* Polls until nothing has moved for a little while or the application is back. True if anything moved. */
 static bool serve(struct lane *lane)
 {
     bool served = false;
+    int64_t linger = spins_before_polling ? LINGER : 0;
     for (int64_t until = 0; !rank_is_waiting(segment.own) && lock_try(&lane->lock);) {
         bool moved = lane_poll(lane);
         int64_t now = clock_now();
-        until = moved ? now + LINGER : until;
+        until = moved ? now + linger : until;
         served |= moved;
-        if (now > until && lane_has_turns_to_take(lane))
+        bool idle = !moved && now >= until;
+        if (idle && lane_has_turns_to_take(lane))
             lane_nudge_peers(lane);
         lane_review_needs(lane);
         lane_unlock(lane);
-        if (now > until)
+        if (idle || application_came_back(lane))
             break;
     }
     return served;
@@ -98,18 +107,22 @@ static bool serve(struct lane *lane)
 
 struct round {
     bool served, has_turns, network_attended;
+    bool had_lane[LANE_COUNT];
 };
 
-static struct round serve_lanes(bool nudged)
+static struct round serve_lanes(struct round last, bool rung)
 {
     struct round round = {0};
     bool waiting = rank_is_waiting(segment.own);
     for (int index = 0; index < LANE_COUNT; index++) {
         struct lane *lane = &lanes[index];
-        bool attended = waiting || lane->polls != polls_seen[index];
-        if ((nudged || !attended) && lane_may_have_work(lane)) {
+        /* A ring that we were only listening for is the application's, if that is back. */
+        bool is_back = last.had_lane[index] && application_came_back(lane);
+        bool attended = waiting || is_back || lane->polls != polls_seen[index];
+        if (!waiting && !is_back && (rung || !attended) && lane_may_have_work(lane)) {
             round.served |= serve(lane);
-            round.has_turns |= !waiting && lane_needs(lane) & NEEDS_TURNS;
+            round.had_lane[index] = !application_came_back(lane);
+            round.has_turns |= round.had_lane[index] && lane_needs(lane) & NEEDS_TURNS;
         }
         polls_seen[index] = lane->polls;
         round.network_attended |= index == 0 && attended;
@@ -166,7 +179,7 @@ static void *helper_run(void *unused UNUSED)
     int64_t tick = network_is_open() ? SHORTEST_TICK : LONGEST_TICK;
     for (bool nudged = sleep_after(round, tick); running; nudged = sleep_after(round, tick)) {
         bool was_deaf = round.network_attended;
-        round = serve_lanes(nudged);
+        round = serve_lanes(round, nudged);
         overseer.helper_wakes();
         if (network_is_open())
             renew_check(round.network_attended);

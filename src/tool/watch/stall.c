@@ -3,6 +3,7 @@
 
 #include "api/bodies.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/memory.h"
 #include "core/pool.h"
 #include "core/protocol.h"
@@ -174,15 +175,6 @@ static void describe(struct stall *stall, const struct wait *wait)
         name_comm(&stall->account, wait->comm);
 }
 
-/* If the job is about to be ended, what the program has printed must not be lost. */
-static void flush_output(void)
-{
-    if (ftrylockfile(stdout) != 0)
-        return;
-    fflush(stdout);
-    funlockfile(stdout);
-}
-
 void stall_publish(struct wait *wait, int64_t waited, const struct question *question)
 {
     if (wait->stall && (!question || wait->stall->answered == question->number))
@@ -194,6 +186,7 @@ void stall_publish(struct wait *wait, int64_t waited, const struct question *que
     if (question && question->purpose != SURVEY_SUSPECT) {
         source_describe(source_find_user(current_call.caller), fresh.account.place,
                         sizeof fresh.account.place);
+        /* The job may be about to be ended. */
         flush_output();
     }
     struct lane *lane = wait->comm ? wait->comm->lane : lanes;
