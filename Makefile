@@ -32,7 +32,7 @@ test: ## run the C tests and the tests of the commands
 	@tools/install-packages build test
 	$(call build,$(BUILD),,all tests)
 	$(CTEST) $(BUILD)
-	pytest --build $(BUILD)
+	pytest --build=$(BUILD) tests
 
 test-networks: ## run the C tests again over TCP, libfabric and made-up hosts
 	@tools/install-packages build test

@@ -16,7 +16,7 @@ union control {
 static socklen_t make_address(struct sockaddr_un *address, const char *name)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    size_t length = strnlen(name, sizeof address->sun_path - 1);
+    size_t length = (size_t)smaller((int64_t)strlen(name), sizeof address->sun_path - 1);
     memcpy(address->sun_path + 1, name, length);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
 }

@@ -32,8 +32,7 @@ static void describe_command(struct info *info, int argc, char *const *argv)
     info_set(info, "argv", arguments);
 }
 
-/* The GNU C library gives constructors the program's arguments, also under dlopen. */
-AT_LOAD static void describe_process(int argc, char **argv)
+static void describe_process(int argc, char **argv)
 {
     object_predefine(&info_environment.object, OBJECT_INFO, TN_INFO_ENV);
     describe_command(&info_environment, argc, argv);
@@ -47,6 +46,11 @@ AT_LOAD static void describe_process(int argc, char **argv)
         info_set(&info_environment, "wdir", directory);
     info_report_memory_kinds(&info_environment, NULL);
 }
+
+/* The GNU C library calls the entries of this array with the program's arguments, also under dlopen. AT_LOAD
+ * would lose them: link-time optimisation merges those functions into one that takes none. */
+__attribute__((used, section(".init_array"))) static void (*describe_at_load)(int,
+                                                                              char **) = describe_process;
 
 /* The keys that MPI_Init adds are left out, so that the result is the same at any time. */
 int api_info_create_env(int argc, char **argv, struct info **info)
