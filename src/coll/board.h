@@ -3,7 +3,7 @@
  * Whoever has posted a turn has finished reading the turn before, so two of everything need no flow control.
  *
  * A board costs a mapping and page faults, so a communicator gets one only when its collectives have earned
- * it. They then use it one at a time, in the order of their calls. A persistent collective, which may be
+ * it. Those of a series then use it one at a time, in the order of their calls. A persistent collective, which may be
  * started in any order, earns its own. All of it is used under the lane's lock. */
 #pragma once
 

@@ -45,6 +45,11 @@ struct call {
     uint32_t salt; /* a hash of what else all ranks must agree on */
 };
 
+static inline int call_series(const struct call *call)
+{
+    return call->mode == INTERNAL ? BLOCKING : call->mode;
+}
+
 enum step {
     STEP_AGAIN, /* call the function for the next round once all that this one posted or began is over */
     STEP_LAST   /* the stage ends then */
@@ -82,6 +87,7 @@ struct collective {
     struct link in_queue;
     unsigned inner_traits; /* for choosing the algorithms of its inner stages */
 
+    struct series *series;
     enum traffic traffic;
     int tag, local_tag; /* the second is for the private communicator inside an inter-communicator */
     uint32_t check;

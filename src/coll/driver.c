@@ -28,39 +28,36 @@ struct background {
 /* The last one that ended on each lane, for the next. */
 static struct background *spare_backgrounds[LANE_COUNT];
 
-ALWAYS_INLINE int take_turn(struct comm *comm, enum collective_mode mode)
+ALWAYS_INLINE int take_number(struct series *series)
 {
-    uint32_t *sequence = mode == PERSISTENT ? &comm->persistent_sequence : &comm->collective_sequence;
-    return (int)((*sequence)++ & INT_MAX);
+    return (int)(series->next_number++ & INT_MAX);
 }
 
 /* What does not change between the starts of a persistent collective. */
 ALWAYS_INLINE void plan(struct collective *collective, const struct call *call)
 {
     struct comm *comm = call->comm;
+    struct collective_state *state = collective_state_of(comm);
+    struct series *series = collective->series = &state->series[call_series(call)];
     collective->call = call;
-
-    collective->traffic = call->mode == PERSISTENT ? TRAFFIC_PERSISTENT : TRAFFIC_COLLECTIVE;
-    collective->tag = take_turn(comm, call->mode);
+    collective->traffic = traffic_of_series(call_series(call));
+    collective->check = series->recent_checks[series->next_number % RECENT_CHECKS] = check_of_call(call);
+    collective->tag = take_number(series);
     if (unlikely(comm_is_inter(comm)))
-        collective->local_tag = take_turn(comm->local, call->mode);
-    collective->check = check_of_call(call);
+        collective->local_tag = take_number(&collective_state_of(comm->local)->series[call_series(call)]);
     collective->scratch.blocks = NULL;
     collective->request = NULL;
     collective->complaint = NULL;
-    struct collective_state *state = collective_state_of(comm);
-    if (call->mode != PERSISTENT)
-        state->recent_checks[collective->tag % RECENT_CHECKS] = collective->check;
     const struct algorithm *algorithm = algorithm_select(&state->everyone, &call->goal, call->op,
                                                          OUTERMOST | (call->kernel ? HAS_KERNEL : 0));
     collective->algorithm = algorithm->step;
-    collective->board = algorithm->needs & FITS_BOARD ? &state->board : NULL;
+    collective->board = algorithm->needs & FITS_BOARD ? &series->board : NULL;
 }
 
 ALWAYS_INLINE void begin(struct collective *collective, bool posted)
 {
     struct collective_state *state = collective->call->comm->collectives;
-    state->running++;
+    collective->series->running++;
     collective->inner_traits = 0;
     struct stage *stage = collective->top = collective->stages;
     stage->step = collective->board ? board_admit(collective) : collective->algorithm;
@@ -80,7 +77,7 @@ ALWAYS_INLINE void begin(struct collective *collective, bool posted)
 ALWAYS_INLINE void end(struct collective *collective)
 {
     struct collective_state *state = collective->call->comm->collectives;
-    state->running--;
+    collective->series->running--;
     if (collective->board)
         board_leave(collective);
     if (unlikely(collective->error))
@@ -126,6 +123,7 @@ ALWAYS_INLINE enum progress advance(struct collective *collective, bool patient)
         if (stage->step(stage) == STEP_LAST)
             stage->step = NULL;
         stage->round++;
+        collective->call->comm->lane->counters.collective_rounds++;
     }
 }
 

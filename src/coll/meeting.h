@@ -17,7 +17,7 @@ enum {
 };
 
 enum {
-    SPINS_PER_PAUSE = 16,
+    
     YIELDS_BEFORE_POLLING = 3
 };
 
@@ -102,7 +102,7 @@ ALWAYS_INLINE bool board_meet_soon(struct board *board, struct lane *lane)
     for (int tries = 0; !board_all_agree(board); tries++) {
         if (!lock_is_mine_alone(&lane->lock) || lane_has_turns_to_take(lane))
             return false;
-        if (tries < spins_before_polling / SPINS_PER_PAUSE)
+        if (tries < spins_before_polling )
             cpu_relax();
         else if (tries >= YIELDS_BEFORE_POLLING || !spin_yield_quickly())
             return false;

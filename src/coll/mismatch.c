@@ -153,31 +153,33 @@ void mismatch_look_for_strays(struct collective *collective)
     }
 }
 
-static COLD int report_leftover(struct comm *comm, int tag, uint32_t age, struct evidence found)
+static COLD int report_leftover(struct comm *comm, const uint32_t *my_check, struct evidence found)
 {
     char my_text[TEXT_BYTES], their_text[TEXT_BYTES];
-    struct collective_state *state = comm->collectives;
-    state->has_failed = true;
-    bool remembered = age < RECENT_CHECKS;
-    return fail(
-        TN_ERR_NOT_SAME,
-        "the ranks disagreed in an earlier collective: rank %d called %s and sent %" PRId64 " bytes that "
-        "rank %d did not expect in %s",
-        found.peer, describe(comm, found.check, their_text), found.bytes, comm->rank,
-        remembered ? describe(comm, state->recent_checks[tag % RECENT_CHECKS], my_text) : "its own call");
+    comm->collectives->has_failed = true;
+    return fail(TN_ERR_NOT_SAME,
+                "the ranks disagreed in an earlier collective: rank %d called %s and sent %" PRId64 " bytes that "
+                "rank %d did not expect in %s",
+                found.peer, describe(comm, found.check, their_text), found.bytes, comm->rank,
+                my_check ? describe(comm, *my_check, my_text) : "its own call");
 }
 
 int mismatch_look_for_leftovers(struct comm *comm, int64_t limit)
 {
     const struct collective_state *state = comm->collectives;
-    if (!state || state->running || state->has_failed)
+    if (!state || state->has_failed)
         return TN_SUCCESS;
     const struct link *list = &comm->lane->unexpected.entries;
     for (const struct link *link = list->next; limit-- > 0 && link != list; link = link->next) {
         const struct match_entry *entry = (const struct match_entry *)link;
-        uint32_t age = (comm->collective_sequence - 1 - (uint32_t)entry->tag) & INT_MAX;
-        if (entry->context == comm->context + TRAFFIC_COLLECTIVE && age < INT_MAX / 2)
-            return report_leftover(comm, entry->tag, age, evidence_of(link));
+        /* A persistent collective's message may be for its next start. */
+        for (int index = BLOCKING; index <= NONBLOCKING; index++) {
+            const struct series *series = &state->series[index];
+            uint32_t age = (series->next_number - 1 - (uint32_t)entry->tag) & INT_MAX;
+            if (entry->context == comm->context + traffic_of_series(index) && !series->running && age < INT_MAX / 2)
+                return report_leftover(comm, age < RECENT_CHECKS ? &series->recent_checks[entry->tag % RECENT_CHECKS] : NULL,
+                                       evidence_of(link));
+        }
     }
     return TN_SUCCESS;
 }

@@ -31,6 +31,7 @@ static const struct algorithm barrier[] = {
 static const struct algorithm broadcast[] = {
     {"direct",   broadcast_direct,        0,                          PAIR,           0,            ANY},
     {"shared",   broadcast_shared,        BOARD,                      0,              64 * KIB + 1, ANY},
+    {"shared",   broadcast_shared,        BOARD,                      CROWDED | MANY, 16 * KIB + 1, ANY},
     {"hosts",    broadcast_hosts,         CLUSTERED,                  0,              0,            ANY},
     {"direct",   broadcast_direct,        0,                          CROWDED,        0,            16 * KIB},
     {"tree",     broadcast_tree,          0,                          CROWDED,        0,            ANY},

@@ -109,10 +109,15 @@ struct collective_state *collective_state_create(struct comm *comm)
     struct collective_state *state = allocate(sizeof *state);
     bool known = is_within_job(comm->group) && !comm_is_inter(comm);
     bool one_host = known && is_on_one_host(comm->group);
-    *state = (struct collective_state){.everyone = make_team(comm, comm->size, comm->rank, NULL, one_host)};
-    board_init(&state->board);
-    if (known && !one_host)
-        state->hosts = find_hosts(comm);
+    state->everyone = make_team(comm, comm->size, comm->rank, NULL, one_host);
+    state->has_failed = false;
+    state->orphans = NULL;
+    for (struct series *series = state->series; series < state->series + SERIES_COUNT; series++) {
+        series->next_number = 0;
+        series->running = 0;
+        board_init(&series->board);
+    }
+    state->hosts = known && !one_host ? find_hosts(comm) : NULL;
     if (state->hosts)
         state->everyone.traits |=
             CLUSTERED | (is_sorted(state->hosts->host_of, comm->size) ? HOSTS_IN_ORDER : 0);
@@ -125,7 +130,8 @@ void coll_forget(struct comm *comm)
     struct collective_state *state = comm->collectives;
     if (!state)
         return;
-    board_close(&state->board);
+    for (int i = 0; i < SERIES_COUNT; i++)
+        board_close(&state->series[i].board);
     scratch_free_blocks(state->orphans);
     free(state->hosts);
     free(state);

@@ -42,18 +42,31 @@ struct hosts {
 };
 
 enum {
-    RECENT_CHECKS = 8
+    RECENT_CHECKS = 8,
+    SERIES_COUNT = 3
 };
+
+/* Blocking, nonblocking and persistent calls are numbered and matched apart. The standard asks that only of
+ * persistent ones, but other libraries let ranks order a blocking and a nonblocking call differently. */
+struct series {
+    uint32_t next_number;
+    int running;                           /* collectives that have begun and not ended */
+    uint32_t recent_checks[RECENT_CHECKS]; /* by number, to explain leftover messages */
+    struct board board;
+};
+
+static inline enum traffic traffic_of_series(int index)
+{
+    return TRAFFIC_COLLECTIVE + index * LANE_COUNT;
+}
 
 /* What a communicator keeps between collectives. It is changed under the lane's lock. */
 struct collective_state {
     struct team everyone;
     struct hosts *hosts; /* NULL unless it is clustered */
-    int running;         /* collectives that have begun and not ended */
     bool has_failed;
-    struct board board;
-    uint32_t recent_checks[RECENT_CHECKS]; /* by sequence number, to explain leftover messages */
-    struct scratch_block *orphans;         /* memory that abandoned sends may still read */
+    struct scratch_block *orphans; /* memory that abandoned sends may still read */
+    struct series series[SERIES_COUNT];
 };
 
 struct collective_state *collective_state_create(struct comm *comm);

@@ -8,10 +8,9 @@
  * each kind of traffic can add its own. A communicator with a member that is not local uses lane 0. */
 enum traffic {
     TRAFFIC_USER = 0 * LANE_COUNT,
-    TRAFFIC_COLLECTIVE = 1 * LANE_COUNT,
-    TRAFFIC_PERSISTENT = 2 * LANE_COUNT, /* persistent collectives have their own sequence */
-    TRAFFIC_PARTITIONED = 3 * LANE_COUNT,
-    TRAFFIC_SETUP = 4 * LANE_COUNT, /* making communicators from groups and leaders */
+    TRAFFIC_COLLECTIVE = 1 * LANE_COUNT, /* and the next two: one for each series in coll/team.h */
+    TRAFFIC_PARTITIONED = 4 * LANE_COUNT,
+    TRAFFIC_SETUP = 5 * LANE_COUNT, /* making communicators from groups and leaders */
     CONTEXT_STEP = 8 * LANE_COUNT
 };
 
@@ -34,7 +33,6 @@ struct comm {
     struct comm
         *local; /* of an inter-communicator: a private one over `group`, on the same lane; else NULL */
 
-    uint32_t collective_sequence, persistent_sequence;
     struct collective_state *collectives; /* see coll/coll.h */
     struct topology *topology;            /* see coll/neighbours.h */
     struct session *session;              /* NULL in the world model */

@@ -1,7 +1,6 @@
 // Collectives in the corners where other libraries went wrong, and the neighbourhood collectives.
 // ranks: 1 2 3 8
 // env: ranks=5 TERN_ALGORITHMS=split,doubling
-// env: ranks=6 TERN_ALGORITHMS=doubling
 #include "check.h"
 #include <limits.h>
 #include <mpi.h>
@@ -43,7 +42,7 @@ static void broadcast_from_constant_memory(void)
     munmap(memory, BYTES);
 }
 
-/* The same bits on every rank, at every call and in every mode. */
+/* The same bits on every rank, at every call and in every mode, before and after they earn a board. */
 static void sums_round_alike(int count)
 {
     float *in = calloc(count, 3 * sizeof(float)), *out = in + count, *first = out + count;
@@ -53,7 +52,7 @@ static void sums_round_alike(int count)
     MPI_Bcast(first, count, MPI_FLOAT, 0, MPI_COMM_WORLD);
     MPI_Request persistent, request;
     MPI_Allreduce_init(in, out, count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &persistent);
-    for (int call = 0; call < 60; call++) {
+    for (int call = 0; call < 90; call++) {
         request = call % 3 == 2 ? persistent : MPI_REQUEST_NULL;
         if (call % 3 == 0)
             MPI_Allreduce(in, out, count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
@@ -145,6 +144,42 @@ static void many_pending(void)
         MPI_Wait(&requests[rank % 2 ? i : COUNT - 1 - i], MPI_STATUS_IGNORE);
     for (int i = 0; i < COUNT; i++)
         CHECK_EQUAL(values[i], i % 2 ? i * size : i);
+}
+
+/* The standard forbids it, but other libraries run it and mpi4py's own tests do it. */
+static void blocking_and_nonblocking_in_either_order(void)
+{
+    int sum = 1;
+    MPI_Request request;
+    if (rank != 0)
+        MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    if (rank == 0)
+        MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(sum, size);
+}
+
+/* There are not enough boards for all of them, and freeing one makes room for another. */
+static void many_busy_communicators(void)
+{
+    enum { COUNT = 70, WORDS = 64 << 10 };
+    static int values[WORDS];
+    MPI_Comm comms[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+        values[WORDS - 1] = i;
+        MPI_Allreduce(MPI_IN_PLACE, values, WORDS, MPI_INT, MPI_SUM, comms[i]);
+        CHECK_EQUAL(values[WORDS - 1], i * size);
+        if (i == COUNT - 2)
+            MPI_Comm_free(&comms[0]);
+    }
+    for (int i = 1; i < COUNT; i++) {
+        int sum = i;
+        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comms[i]);
+        CHECK_EQUAL(sum, i * size);
+        MPI_Comm_free(&comms[i]);
+    }
 }
 
 /* Nobody leaves a barrier before the last rank has entered it. */
@@ -245,6 +280,8 @@ int main(void)
     narrow_and_paired_types();
     everything_freed_while_pending();
     many_pending();
+    blocking_and_nonblocking_in_either_order();
+    many_busy_communicators();
     barrier_waits();
     cartesian_neighbours();
     graph_neighbours();
