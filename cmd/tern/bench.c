@@ -7,6 +7,7 @@
 #include "bench/output.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,7 +46,7 @@ static void narrow(struct bracket *bracket, char *const launch[], const int size
     struct samples samples = measure(launch, (char *[]){"--seconds", "0.002", row, NULL}, false);
     /* From the largest down, because a disturbance can only make a send that returns look as if it waited. */
     for (int i = samples.count - 1; i >= 0; i--) {
-        if (samples.items[i].median < LATE_RECEIVER_SECONDS * 1e6) {
+        if (fmin(samples.items[i].median, samples.items[i].first) < LATE_RECEIVER_SECONDS * 1e6) {
             bracket->returns = samples.items[i].bytes;
             break;
         }
