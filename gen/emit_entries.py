@@ -128,6 +128,15 @@ class Entry:
         self.result(f"*{name} = {outward}({name}_);", "!code", name if parameter.unchecked else "")
         return f"&{name}_"
 
+    def count_of_type(self, datatype: str) -> str | None:
+        """The plain count that goes with this datatype in describing a buffer, if there is one."""
+        for each in self.function.parameters:
+            if each.kind.shape is Shape.BUFFER and list(each.length[1:2]) == [datatype]:
+                count = self.function.find(each.length[0])
+                if count and count.kind.name == "count" and not count.length and not count.is_written:
+                    return count.name
+        return None
+
     def handle(self, parameter: Parameter) -> str:
         name, kind = parameter.name, parameter.kind.name
         value = f"*{name}" if parameter.is_written else name
@@ -137,6 +146,8 @@ class Entry:
             # The body makes an info object only for a caller that will free it.
             return f"{name} ? &{name}_ : NULL" if parameter.unchecked and kind == "info" else f"&{name}_"
         found = f"{name} ? {kind}_in({value}) : NULL" if parameter.is_written else f"{kind}_in({value})"
+        if kind == "datatype" and (count := self.count_of_type(name)):
+            found = f"data_type_in({name}, {count})"
         self.setup.append(f"struct {kind} *{name}_ = {found};")
         if kind in HANDLE_FAMILIES and not parameter.unchecked:
             takes_null = "takes_null" in self.function.marks and parameter is self.function.parameters[0]

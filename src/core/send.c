@@ -70,8 +70,9 @@ static bool put_header(struct channel *channel, struct request *request)
 {
     bool eager = request->bytes <= settings.eager_limit && !channel_is_throttled(channel);
     bool wants_end = !eager || request_has(request, REQUEST_SYNCHRONOUS);
-    bool whole = !wants_end && request->bytes <= single_packet_limit &&
-                 (channel->network || request->bytes <= SHM_INLINE_LIMIT || shm_has_cell(channel->link.port));
+    bool whole =
+        !wants_end && request->bytes <= single_packet_limit &&
+        (channel->network || request->bytes <= SHM_INLINE_LIMIT || shm_has_cell(channel->link.port, false));
     struct offer offer = {request->bytes, 0, request->object.handle,
                           (eager ? OFFER_DATA_FOLLOWS : 0) | (wants_end ? OFFER_WANTS_END : 0) |
                               (request_has(request, REQUEST_SYNCHRONOUS) ? OFFER_IS_SYNCHRONOUS : 0)};
@@ -106,7 +107,8 @@ static bool put_header(struct channel *channel, struct request *request)
  * sooner, and large ones cost less. */
 static int64_t local_piece_limit(struct channel *channel, const struct request *request)
 {
-    if (request->bytes - request->position <= INLINE_PIECE || shm_has_cell(channel->link.port))
+    if (request->bytes - request->position <= INLINE_PIECE ||
+        shm_has_cell(channel->link.port, request->bytes > settings.eager_limit))
         return request->bytes > 4 * CELL_BYTES ? CELL_BYTES : CELL_BYTES / 2;
     /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
     return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;

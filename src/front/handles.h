@@ -26,7 +26,8 @@ COLD void reject_handle(enum object_kind kind, uintptr_t handle, const char *nam
     }                                                                                                        \
     CONVERSION Handle kind##_out(const struct kind *object)                                                  \
     {                                                                                                        \
-        return object ? (Handle)handle_of_index(((const struct object *)object)->handle) : MPI_##KIND##_NULL; \
+        return object ? (Handle)handle_of_index(((const struct object *)object)->handle)                     \
+                      : MPI_##KIND##_NULL;                                                                   \
     }                                                                                                        \
     CONVERSION int check_##kind(const struct kind *object, Handle handle, const char *name)                  \
     {                                                                                                        \
@@ -71,7 +72,7 @@ HANDLE_KINDS(HANDLE_CONVERSIONS)
 #define TOOL_HANDLE_CONVERSIONS(kind, Handle)                                                                \
     CONVERSION struct kind *kind##_in(Handle handle)                                                         \
     {                                                                                                        \
-        if (_Generic(handle, MPI_T_pvar_handle: (void *)handle == MPI_T_PVAR_ALL_HANDLES, default: false))   \
+        if (_Generic(handle, MPI_T_pvar_handle : (void *)handle == MPI_T_PVAR_ALL_HANDLES, default : false)) \
             return (struct kind *)TN_T_PVAR_ALL_HANDLES;                                                     \
         return object_find((uintptr_t)handle, OBJECT_TOOL);                                                  \
     }                                                                                                        \
@@ -89,3 +90,11 @@ TOOL_HANDLE_CONVERSIONS(event_instance, MPI_T_event_instance)
 
 /* For `struct bound_object`: `handle` is the address of a user's handle. */
 struct object *find_bound_object(const void *handle, int kind);
+
+/* Programs written for MPICH describe no data with MPI_DATATYPE_NULL. */
+CONVERSION struct datatype *data_type_in(MPI_Datatype handle, int64_t count)
+{
+    struct datatype *type = datatype_in(handle);
+    return unlikely(!type) && count == 0 && handle == MPI_DATATYPE_NULL ? object_find(TN_INT, OBJECT_DATATYPE)
+                                                                        : type;
+}

@@ -42,6 +42,7 @@ static void check_handles(void)
     MPI_Type_free(&pair);
     CHECK_CLASS(MPI_Type_size(stale_type, data), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Send(data, 1, MPI_DATATYPE_NULL, 0, 0, MPI_COMM_WORLD), MPI_ERR_TYPE);
+    CHECK_CLASS(MPI_Send(NULL, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, MPI_COMM_WORLD), MPI_SUCCESS);
     CHECK_CLASS(MPI_Send(data, 1, (MPI_Datatype)MPI_SUM, 0, 0, MPI_COMM_WORLD), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Barrier(MPI_COMM_NULL), MPI_ERR_COMM);
     CHECK_CLASS(MPI_Barrier((MPI_Comm)0x12345678), MPI_ERR_COMM);

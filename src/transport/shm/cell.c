@@ -7,7 +7,9 @@
 
 enum {
     LENDABLE_CELLS = KEPT_CELL_LIMIT,
-    CELLS_PER_GROWTH = 8
+    CELLS_PER_GROWTH = 8,
+    /* More would not make a long message faster, and every cell that a peer reads counts in its memory. */
+    CELLS_FOR_STREAMS = 28
 };
 
 static void send_home(struct shm_port *port, uint32_t cell)
@@ -29,7 +31,7 @@ void shm_drop_cell(struct shm_port *port, uint32_t cell)
     port->kept[port->kept_end++ % KEPT_CELL_LIMIT] = cell;
 }
 
-static void collect_returned(struct shm_port *port)
+static void collect_returned(struct shm_port *port, int most_in_use)
 {
     port->spare_next = 0;
     port->spare_end = 0;
@@ -38,22 +40,22 @@ static void collect_returned(struct shm_port *port)
             port->spare[port->spare_end++] = (uint8_t)i;
     for (int i = 0; i < port->spare_end; i++)
         atomic_store_explicit(&port->shared->returned[port->spare[i]], false, memory_order_relaxed);
-    while (port->spare_end < CELLS_PER_GROWTH && port->cells_in_use < CELLS_PER_RANK)
+    while (port->spare_end < CELLS_PER_GROWTH && port->cells_in_use < most_in_use)
         port->spare[port->spare_end++] = (uint8_t)port->cells_in_use++;
 }
 
-bool shm_has_cell(struct shm_port *port)
+bool shm_has_cell(struct shm_port *port, bool for_stream)
 {
     if (port->kept_end != port->kept_first)
         return true;
     if (port->spare_next == port->spare_end)
-        collect_returned(port);
+        collect_returned(port, for_stream ? CELLS_FOR_STREAMS : CELLS_PER_RANK);
     return port->spare_next < port->spare_end;
 }
 
 bool shm_take_cell(struct shm_port *port, uint32_t *cell)
 {
-    if (!shm_has_cell(port))
+    if (!shm_has_cell(port, false))
         return false;
     if (port->kept_end != port->kept_first)
         *cell = port->kept[--port->kept_end % KEPT_CELL_LIMIT];

@@ -97,7 +97,7 @@ void shm_return_credit(struct shm_link *link);
 
 /* Cells are numbered across the host. `shm_take_cell` returns false if none is free. */
 bool shm_take_cell(struct shm_port *port, uint32_t *cell);
-bool shm_has_cell(struct shm_port *port);
+bool shm_has_cell(struct shm_port *port, bool for_stream);
 void shm_drop_cell(struct shm_port *port, uint32_t cell);
 
 /* Whether the peer has read every cell that we sent it. */
