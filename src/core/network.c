@@ -11,7 +11,9 @@
 
 enum {
     NETWORK_LIMIT = 2,
-    POLL_SOON = 100 * MICROSECOND
+    POLL_SOON = 100 * MICROSECOND,
+    LONGEST_HEAD_START = MILLISECOND,
+    HEAD_START_BYTES_PER_NANOSECOND = 32
 };
 
 _Atomic int network_count;
@@ -133,6 +135,20 @@ bool network_poll(void)
         moved |= networks[i]->poll();
     polling = false;
     return moved;
+}
+
+/* The wait for the answer is a small part of what the copying will take. */
+void network_give_head_start(struct request *request)
+{
+    int64_t now = clock_now(), end = now + LONGEST_HEAD_START;
+    int64_t patience = smaller(request->bytes / HEAD_START_BYTES_PER_NANOSECOND, POLL_SOON);
+    if (!spins_before_polling || process_is_local(request->process))
+        return;
+    for (int64_t until = now + patience; !request_is_complete(request) && now < smaller(until, end);) {
+        bool moved = lane_poll(lanes);
+        now = clock_now();
+        until = moved ? now + patience : until;
+    }
 }
 
 bool network_is_drained(void)

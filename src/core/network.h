@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/process.h"
+#include "core/request.h"
 #include "transport/shm/bell.h"
 
 extern _Atomic int network_count;
@@ -25,6 +26,14 @@ bool network_poll_is_due(void);
 /* Something is under way that only polls will finish, so the helper must step in if the application does
  * not poll soon. */
 void network_needs_polls(void);
+
+enum {
+    HEAD_START_BYTES = 512 * 1024
+};
+
+/* After a nonblocking send of at least that size: if its receive is posted already, hands the data to the
+ * network now. The helper would have to share the core with the computation that follows. */
+void network_give_head_start(struct request *request);
 
 /* These need no lock. */
 void network_list_descriptors(struct bell_sleep *sleep);

@@ -1,4 +1,5 @@
 /* Nonblocking sends and receives, alone and in pairs. */
+#include "core/network.h"
 #include "p2p/p2p.h"
 
 #include "base/memory.h"
@@ -26,6 +27,8 @@ int api_isend(const void *buf, int64_t count, struct datatype *datatype, int des
     struct lane *lane = comm->lane;
     lane_lock(lane);
     *request = user_send_post(&route, buf, datatype, count * datatype->size, SEND_STANDARD);
+    if (unlikely(count * datatype->size >= HEAD_START_BYTES))
+        network_give_head_start(*request);
     lane_unlock(lane);
     return 0;
 }

@@ -91,6 +91,13 @@ static void watch(struct connection *connection, int operation)
             errno == ENOSPC ? "raise fs.epoll.max_user_watches" : strerror(errno));
 }
 
+void connection_set_watched(struct connection *connection, bool is_watched)
+{
+    if (connection->is_watched != is_watched)
+        watch(connection, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL);
+    connection->is_watched = is_watched;
+}
+
 struct connection *connection_create(int socket, enum phase phase, bool is_tcp)
 {
     struct connection *connection = NEW(struct connection);
@@ -101,7 +108,7 @@ struct connection *connection_create(int socket, enum phase phase, bool is_tcp)
         connection->handshake->endpoint = -1;
         tcp.handshake_count++;
     }
-    watch(connection, EPOLL_CTL_ADD);
+    connection_set_watched(connection, true);
     return connection;
 }
 
@@ -109,6 +116,7 @@ void connection_await_room(struct connection *connection, bool awaits)
 {
     if (connection->awaits_room != awaits) {
         connection->awaits_room = awaits;
+        connection_set_watched(connection, true);
         watch(connection, EPOLL_CTL_MOD);
     }
 }
@@ -140,7 +148,7 @@ void connection_open(struct connection *connection)
 void connection_close(struct connection *connection)
 {
     /* Closing alone would leave it in the set while a forked child holds the socket. */
-    epoll_ctl(tcp.epoll, EPOLL_CTL_DEL, connection->socket, NULL);
+    connection_set_watched(connection, false);
     close(connection->socket);
     leave_phase(connection, PHASE_CLOSED, &tcp.closed);
 }

@@ -172,7 +172,7 @@ void health_say_goodbye(void)
         tcp_network.poll();
         if (tcp.busy_outputs == 0 && kernel_holds_none(SIOCOUTQ))
             return;
-        struct timespec span = clock_span(nap);
+        struct timespec span = clock_span(smaller(nap, tcp_network.prepare_sleep()));
         ppoll(&(struct pollfd){tcp.epoll, POLLIN, 0}, 1, &span, NULL);
     }
 }

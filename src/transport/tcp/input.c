@@ -135,7 +135,7 @@ static ssize_t read_once(struct peer *peer, bool *is_full)
     bool in_bulk = input->received < input->piece_end;
     char *start = in_bulk ? input->destination + input->received : buffer + FRAME_LIMIT;
     int64_t room = in_bulk ? input->piece_end - input->received : READ_BYTES;
-    ssize_t got = recv(peer->connection->socket, start, room, 0);
+    ssize_t got = socket_receive(peer->connection->socket, start, room);
     *is_full = got == READ_BYTES && !in_bulk;
     if (got <= 0)
         return got;

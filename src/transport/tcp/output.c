@@ -152,9 +152,7 @@ static void flush(struct peer *peer)
         struct iovec vector[VECTOR_LIMIT];
         struct msghdr message = {.msg_iov = vector};
         int64_t offered = gather(output, &message);
-        ssize_t taken = message.msg_iovlen == 1
-                            ? send(connection->socket, vector[0].iov_base, offered, MSG_NOSIGNAL)
-                            : sendmsg(connection->socket, &message, MSG_NOSIGNAL);
+        ssize_t taken = socket_send(connection->socket, &message);
         if (taken >= 0) {
             consume(output, taken);
         } else if (errno != EAGAIN && errno != EINTR && errno != ENOBUFS && errno != ENOMEM) {

@@ -10,6 +10,8 @@
 #include "transport/tcp/tcp.h"
 
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* How long a host may stay silent before it counts as lost. */
 #define SILENCE_LIMIT (20 * SECOND)
@@ -36,7 +38,7 @@ struct connection {
     struct link link; /* in a queue of listen.c, its peer's attempts, `tcp.open` or `tcp.closed` */
     int socket;
     enum phase phase;
-    bool is_tcp, awaits_room;
+    bool is_tcp, awaits_room, is_watched;
     struct peer *peer;           /* NULL until a caller has proved who it is */
     struct handshake *handshake; /* NULL once open */
 };
@@ -151,6 +153,20 @@ static inline void join_pieces(char *into, const struct iovec *pieces, int piece
             into = mempcpy(into, pieces[i].iov_base, pieces[i].iov_len);
 }
 
+/* The C library's forms are cancellation points, which costs two atomic operations a call. */
+static inline ssize_t socket_receive(int socket, void *into, int64_t bytes)
+{
+    return syscall(SYS_recvfrom, socket, into, bytes, 0, NULL, NULL);
+}
+
+static inline ssize_t socket_send(int socket, const struct msghdr *message)
+{
+    const struct iovec *first = message->msg_iov;
+    return message->msg_iovlen == 1
+               ? syscall(SYS_sendto, socket, first->iov_base, first->iov_len, MSG_NOSIGNAL, NULL, 0)
+               : syscall(SYS_sendmsg, socket, message, MSG_NOSIGNAL);
+}
+
 /* tcp.c */
 int tcp_start(const struct network_user *user);
 /* Has the timers looked at no later than this. */
@@ -162,6 +178,8 @@ int socket_create(int family);
 bool socket_find_descriptor(void);
 struct connection *connection_create(int socket, enum phase phase, bool is_tcp);
 void connection_await_room(struct connection *connection, bool awaits);
+/* A connection that is not in the epoll set must be read directly. */
+void connection_set_watched(struct connection *connection, bool is_watched);
 void connection_open(struct connection *connection);
 void connection_close(struct connection *connection);
 

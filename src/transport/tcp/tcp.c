@@ -17,6 +17,7 @@
 #define EPOLL_INTERVAL (50 * MICROSECOND)
 enum {
     DIRECT_LIMIT = 2,
+    ARRIVALS_BEFORE_UNWATCHING = 256,
     EVENTS_PER_POLL = 64
 };
 
@@ -28,7 +29,7 @@ enum preconnect {
 
 struct tcp tcp;
 
-static int64_t epoll_due_at;
+static int64_t epoll_due_at, direct_arrivals;
 static bool is_draining;
 
 void tcp_wake_at(int64_t time)
@@ -92,17 +93,31 @@ static bool poll_events(void)
     return count > 0;
 }
 
+/* Being in the epoll set slows every arrival, so a connection that is read without pause leaves it. Whoever
+ * sleeps on the set has been woken by then, and puts it back before the next sleep. */
 static bool poll_directly(void)
 {
     bool moved = false;
     for (struct link *link = tcp.open.next, *next; link != &tcp.open; link = next) {
         struct connection *connection = CONTAINER_OF(link, struct connection, link);
         next = link->next;
+        bool has_arrived = input_receive(connection->peer);
+        moved |= has_arrived;
         if (connection->awaits_room)
             epoll_due_at = 0;
-        moved |= input_receive(connection->peer);
+        else if (has_arrived && connection->phase == PHASE_OPEN &&
+                 ++direct_arrivals >= ARRIVALS_BEFORE_UNWATCHING)
+            connection_set_watched(connection, false);
     }
     return moved;
+}
+
+static void watch_all(void)
+{
+    if (direct_arrivals >= ARRIVALS_BEFORE_UNWATCHING)
+        for (struct link *link = tcp.open.next; link != &tcp.open; link = link->next)
+            connection_set_watched(CONTAINER_OF(link, struct connection, link), true);
+    direct_arrivals = 0;
 }
 
 static bool poll_all(void)
@@ -112,9 +127,13 @@ static bool poll_all(void)
     tcp.in_poll = true;
     bool moved = output_flush_all();
     int64_t now = clock_now();
-    if (tcp.open_count <= DIRECT_LIMIT && now < epoll_due_at) {
+    bool are_few = tcp.open_count <= DIRECT_LIMIT;
+    if (are_few)
         moved |= poll_directly();
-    } else {
+    else
+        watch_all();
+    /* What has just arrived is not kept waiting for epoll, unless that is long overdue. */
+    if (!are_few || now >= epoll_due_at + (moved ? EPOLL_INTERVAL : 0)) {
         moved |= poll_events();
         epoll_due_at = tcp.handshake_count ? 0 : now + EPOLL_INTERVAL;
     }
@@ -138,6 +157,7 @@ static int descriptor(void)
 
 static int64_t prepare_sleep(void)
 {
+    watch_all();
     epoll_due_at = 0;
     if (!list_is_empty(&tcp.unflushed))
         return 0;
