@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <mpi.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 static int rank, size;
@@ -182,6 +183,33 @@ static void many_busy_communicators(void)
     }
 }
 
+/* The first rank stays outside MPI until another on its host says that it has the result. */
+static void progress_while_computing(int count)
+{
+    MPI_Comm host;
+    MPI_Win window;
+    atomic_int *finished;
+    int local_rank, local_size, *values = calloc(count, sizeof(int));
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &local_rank);
+    MPI_Comm_size(host, &local_size);
+    MPI_Win_allocate_shared(local_rank ? 0 : sizeof *finished, 1, MPI_INFO_NULL, host, &finished, &window);
+    MPI_Win_shared_query(window, 0, &(MPI_Aint){0}, &(int){0}, &finished);
+    *finished = 0;
+    MPI_Barrier(host);
+    MPI_Request request;
+    values[count - 1] = 1;
+    MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    while (rank == 0 && local_size > 1 && !*finished)
+        usleep(100);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    *finished = 1;
+    CHECK_EQUAL(values[count - 1], size);
+    MPI_Win_free(&window);
+    MPI_Comm_free(&host);
+    free(values);
+}
+
 /* Nobody leaves a barrier before the last rank has entered it. */
 static void barrier_waits(void)
 {
@@ -273,6 +301,8 @@ int main(void)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     main_thread = pthread_self();
+    progress_while_computing(1);
+    progress_while_computing(200000);
     sums_round_alike(1);
     sums_round_alike(9000);
     broadcast_with_other_counts();

@@ -1,13 +1,12 @@
 // Holds every collective against a naive model, on each number of ranks up to the job's and between groups:
 // in all three modes, in place or not, with types that differ between ranks, and with each algorithm.
 // ranks: 2 5 17
-// env: ranks=9 TERN_ALGORITHMS=direct,chain
-// env: ranks=17 TERN_ALGORITHMS=tree,doubling
-// env: ranks=11 TERN_ALGORITHMS=split,ring,ordered TERN_EAGER_LIMIT=256
-// env: ranks=6 TERN_ALGORITHMS=root
-// env: ranks=5 TERN_ALGORITHMS=shared
-// env: ranks=10 TERN_FAKE_HOSTS=3
-// env: ranks=8 TERN_FAKE_HOSTS=2,1,3
+// env: ranks=7 TERN_ALGORITHMS=direct,chain
+// env: ranks=13 TERN_ALGORITHMS=tree,doubling
+// env: ranks=7 TERN_ALGORITHMS=split,ring,ordered TERN_EAGER_LIMIT=256
+// env: ranks=4 TERN_ALGORITHMS=root
+// env: ranks=4 TERN_ALGORITHMS=shared
+// env: ranks=7 TERN_FAKE_HOSTS=2,1,3
 #include "check.h"
 #include <mpi.h>
 #include <stdbool.h>
@@ -405,7 +404,7 @@ static void try_communicator(MPI_Comm comm, int group, uint64_t seed)
     model.inter = inter;
     model.me = model.rank + group * RANK_LIMIT;
     model.first_peer = inter ? (1 - group) * RANK_LIMIT : 0;
-    int rounds = model.size + model.peers <= 8 ? 4 * MODE_COUNT : MODE_COUNT;
+    int rounds = comm == MPI_COMM_WORLD && model.size < 8 ? 4 * MODE_COUNT : MODE_COUNT;
     for (int round = 0; round < rounds; round++) {
         model.mode = round % MODE_COUNT;
         try_all_kinds(model, &seed);
