@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "coll/meeting.h"
 #include "coll/stage.h"
+#include "core/progress.h"
 #include "core/wait.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
     PAIR_HOLE_BYTES = 64 << 10,
     SMALLEST_HOLE_BYTES = 4 << 10,
     DESK_BYTES = 128 << 10,
+    SPINS_BEFORE_NUDGE = 512,
     HOLES_BYTES_PER_RANK = 256 << 10
 };
 
@@ -167,6 +169,18 @@ void board_wake_if_last(struct board *board, const struct comm *comm)
     atomic_thread_fence(memory_order_seq_cst);
     for (int rank = 0; board_all_agree(board) && rank < board->size; rank++)
         process_wake(group_process(comm->group, rank));
+}
+
+/* A rank that started a nonblocking collective and went on to compute needs its helper woken. The core does
+ * that only for ranks that it exchanges packets with. The pauses double, and start later while polls are
+ * spins. */
+void board_nudge_absent(const struct board *board, const struct comm *comm)
+{
+    if (board->polls & (board->polls - 1) || (spins_before_polling && board->polls < SPINS_BEFORE_NUDGE))
+        return;
+    for (int rank = board->seen; rank < board->size; rank++)
+        if (!board_has_posted(board, rank))
+            lane_nudge_process(comm->lane, group_process(comm->group, rank));
 }
 
 static COLD void report_heading(struct collective *collective, int rank, uint64_t heading)

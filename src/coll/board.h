@@ -3,8 +3,8 @@
  * Whoever has posted a turn has finished reading the turn before, so two of everything need no flow control.
  *
  * A board costs a mapping and page faults, so a communicator gets one only when its collectives have earned
- * it. Those of a series then use it one at a time, in the order of their calls. A persistent collective, which may be
- * started in any order, earns its own. All of it is used under the lane's lock. */
+ * it. Those of a series then use it one at a time, in the order of their calls. A persistent collective,
+ * which may be started in any order, earns its own. All of it is used under the lane's lock. */
 #pragma once
 
 #include "base/list.h"
@@ -51,8 +51,9 @@ struct board {
 
     /* The rest is set once it is ready. */
     int size, rank;
-    uint32_t turn; /* the last one posted */
-    int seen;      /* ranks whose note of that turn has been seen */
+    uint32_t turn;  /* the last one posted */
+    int seen;       /* ranks whose note of that turn has been seen */
+    uint32_t polls; /* in this turn */
     uint64_t heading;
     struct note (*notes)[2];
     /* A desk is written by one rank and read by all. A pigeonhole has one reader, who is also its next

@@ -17,8 +17,9 @@ enum {
 };
 
 enum {
-    
-    YIELDS_BEFORE_POLLING = 3
+
+    YIELDS_BEFORE_POLLING = 3,
+    POLLS_PER_NUDGE = 16
 };
 
 step_function *board_admit_slowly(struct collective *collective);
@@ -58,6 +59,7 @@ ALWAYS_INLINE void board_post_heading(struct board *board, const struct comm *co
     uint32_t turn = ++board->turn;
     board->heading = heading | (turn & HEADING_TURN_MASK);
     board->seen = 0;
+    board->polls = 0;
     /* Pairs with the acquire in `board_heading_of`. */
     atomic_store_explicit(&board->notes[board->rank][turn % 2].heading, board->heading, memory_order_release);
     if (board->size == 2)
@@ -102,7 +104,7 @@ ALWAYS_INLINE bool board_meet_soon(struct board *board, struct lane *lane)
     for (int tries = 0; !board_all_agree(board); tries++) {
         if (!lock_is_mine_alone(&lane->lock) || lane_has_turns_to_take(lane))
             return false;
-        if (tries < spins_before_polling )
+        if (tries < spins_before_polling)
             cpu_relax();
         else if (tries >= YIELDS_BEFORE_POLLING || !spin_yield_quickly())
             return false;
@@ -110,6 +112,7 @@ ALWAYS_INLINE bool board_meet_soon(struct board *board, struct lane *lane)
     return true;
 }
 
+void board_nudge_absent(const struct board *board, const struct comm *comm);
 bool board_wait_is_over_slowly(struct collective *collective);
 
 ALWAYS_INLINE bool board_wait_is_over(struct collective *collective, bool patient)
@@ -121,6 +124,8 @@ ALWAYS_INLINE bool board_wait_is_over(struct collective *collective, bool patien
         collective->awaits = AWAITS_NOTHING;
         return true;
     }
+    if (++board->polls % POLLS_PER_NUDGE == 0)
+        board_nudge_absent(board, collective->call->comm);
     return board_has_posted(board, board->seen) && board_wait_is_over_slowly(collective);
 }
 

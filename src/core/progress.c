@@ -173,6 +173,11 @@ static void nudge(struct channel *channel, int needs)
         bell_wake(peer, SLEEPER_HELPER);
 }
 
+void lane_nudge_process(struct lane *lane, int process)
+{
+    nudge(channel_to(lane, process), NEEDS_TURNS);
+}
+
 static struct link *end_of_first_few(struct link *list)
 {
     struct link *link = list->next;

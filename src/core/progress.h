@@ -24,6 +24,9 @@ bool rank_is_waiting(const struct shm_rank *rank);
 /* The lane is stuck on peers that may be computing: wakes the helpers of those that it depends on. */
 void lane_nudge_peers(struct lane *lane);
 
+/* The same for one process, if it has a task or a transfer to move. */
+void lane_nudge_process(struct lane *lane, int process);
+
 /* The same, by reading a piece of a large message from its sender's memory. True if it did. */
 bool lane_pull(struct lane *lane);
 
