@@ -8,6 +8,16 @@ target_compile_options(tern_headers INTERFACE -Werror=conversion -Wno-sign-conve
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/front/")
+# libfabric is loaded at run time, so the build needs only its headers.
+find_path(LIBFABRIC_INCLUDE_DIR rdma/fi_tagged.h)
+if(LIBFABRIC_INCLUDE_DIR)
+  list(FILTER core_sources EXCLUDE REGEX "/ofi/absent.c$")
+  target_include_directories(tern_headers SYSTEM INTERFACE ${LIBFABRIC_INCLUDE_DIR})
+else()
+  message(WARNING "libfabric's headers were not found, so jobs will use TCP between hosts")
+  list(FILTER core_sources EXCLUDE REGEX "/src/transport/ofi/")
+  list(APPEND core_sources src/transport/ofi/absent.c)
+endif()
 add_library(tern_core OBJECT ${core_sources})
 target_link_libraries(tern_core PUBLIC tern_headers)
 

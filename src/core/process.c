@@ -53,9 +53,9 @@ int process_from_name(struct process_name name)
     return process;
 }
 
-bool process_find_locals(void)
+bool process_find_locals(bool allows_shared_memory)
 {
-    shares_memory = strcasecmp(settings.transports, "auto") == 0 || strcasestr(settings.transports, "shm");
+    shares_memory = allows_shared_memory;
     own_host = boot_host_of(job.rank);
     return job.size > 1 && (!shares_memory || job.host_count > 1);
 }

@@ -22,7 +22,7 @@ bool process_is_local(int process);
 int process_local_index(int process);
 
 /* Reads from the settings which ranks are local. Returns whether some of this job's are not. */
-bool process_find_locals(void);
+bool process_find_locals(bool allows_shared_memory);
 
 /* A number that this job's ranks share if they are local to each other; every other process has its own. */
 int process_host(int process);

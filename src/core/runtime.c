@@ -63,7 +63,10 @@ static void introduce_job(void)
 
 static int open_transports(void)
 {
+    bool allows_shared_memory = true;
     int error = boot_start();
+    if (!error)
+        error = network_read_setting(&allows_shared_memory);
     if (!error)
         error = segment_open(job.segment, job.local_count, job.local_index, job.id);
     if (error)
@@ -74,7 +77,7 @@ static int open_transports(void)
     single_packet_limit = smaller(settings.eager_limit, PACKET_PAYLOAD_LIMIT);
     for (int index = 0; index < LANE_COUNT; index++)
         init_lane(&lanes[index], index);
-    bool needs_network = process_find_locals();
+    bool needs_network = process_find_locals(allows_shared_memory);
     prepare_first_calls();
     return needs_network ? network_open() : 0;
 }

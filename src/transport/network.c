@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "boot/boot.h"
+#include "transport/ofi/ofi.h"
 #include "transport/tcp/tcp.h"
 
 #include <string.h>
@@ -49,17 +50,39 @@ int network_read_setting(bool *allows_shared_memory)
     return error;
 }
 
+static bool has_rdma_device(void)
+{
+    return access("/dev/infiniband", F_OK) == 0 || access("/dev/cxi0", F_OK) == 0;
+}
+
+/* Loading libfabric can take 200 ms, so where TCP is allowed it is tried only on hosts with an RDMA device.
+ */
+static int open_fabric(const struct network_user *user, int allowed, struct ofi_card *card)
+{
+    bool is_optional = allowed & ALLOW_TCP;
+    if (!(allowed & ALLOW_OFI) || (is_optional && (job.host_count == 1 || !has_rdma_device())))
+        return 0;
+    int error = ofi_open(user, is_optional, card);
+    if (error && is_optional && job.rank == 0)
+        warn("this host has an RDMA device, but the job uses TCP: %s; TERN_TRANSPORTS=shm,tcp silences this",
+             failure_text(error));
+    return is_optional ? 0 : error;
+}
+
 int network_open_for_job(const struct network_user *user, const struct network **network)
 {
+    struct ofi_card card = {0};
+    _Static_assert(sizeof(struct card) + sizeof card <= BOOT_CARD_BYTES, "both parts fit a rank's card");
     int allowed, error = read_allowed(&allowed);
-    if (error)
+    if (!error && !(allowed & (ALLOW_TCP | ALLOW_OFI)))
+        error = fail(TN_ERR_ARG,
+                     "TERN_TRANSPORTS=%s allows no network, but the job is on %d hosts; add tcp or ofi",
+                     settings.transports, job.host_count);
+    if (error || (error = open_fabric(user, allowed, &card)))
         return error;
-    if (!(allowed & ALLOW_TCP))
-        return fail(TN_ERR_ARG,
-                    "TERN_TRANSPORTS=%s allows no network, but the job is on %d hosts; add tcp or ofi",
-                    settings.transports, job.host_count);
-    *network = &tcp_network;
-    return tcp_open_for_job(user, allowed & ALLOW_SHM);
+    *network = card.provider ? &ofi_network : &tcp_network;
+    size_t card_bytes = card.provider ? offsetof(struct ofi_card, address) + card.address_bytes : 0;
+    return tcp_open_for_job(user, allowed & ALLOW_SHM, &card, card_bytes);
 }
 
 /* Such hosts hold neighbouring ranks, so a few cards tell. */
@@ -84,5 +107,6 @@ bool network_hosts_crowd_machine(void)
 
 void network_set_finished(bool finished)
 {
+    ofi_set_finished(finished);
     tcp_set_finished(finished);
 }

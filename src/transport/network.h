@@ -5,17 +5,30 @@
  * Processes are named by the core's numbers (core/process.h): below `job.size` they are this job's ranks. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/compiler.h"
 #include "base/counters.h"
 #include "transport/packet.h"
 
+#include <string.h>
 #include <sys/uio.h>
+
+/* How long after a peer's sudden end it is reported. A launcher that ends the job sooner gives the real
+ * cause. */
+#define LAUNCHER_GRACE (3 * SECOND)
 
 enum send_result {
     SEND_DONE,    /* the data was sent or copied */
     SEND_PENDING, /* bulk only: the data must stay as it is until `sent` is called */
     SEND_RETRY    /* nothing was taken; the core offers it again after a poll */
 };
+
+static inline void join_pieces(char *into, const struct iovec *pieces, int piece_count)
+{
+    for (int i = 0; i < piece_count; i++)
+        if (pieces[i].iov_len)
+            into = mempcpy(into, pieces[i].iov_base, pieces[i].iov_len);
+}
 
 /* The core's side. `deliver`, `place` and `placed` are called in the order in which a peer sent. */
 struct network_user {

@@ -18,6 +18,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static const struct address loopback = {.length = 4, .bytes = {127, 0, 0, 1}};
 static struct address last_success;
 
 static struct address address_from(const struct sockaddr *socket_address)
@@ -204,7 +205,7 @@ static struct endpoint endpoint_of(const struct address *address, uint16_t port)
 
 struct endpoint endpoint_of_loopback(uint16_t port)
 {
-    return endpoint_of(&(struct address){.length = 4, .bytes = {127, 0, 0, 1}}, port);
+    return endpoint_of(&loopback, port);
 }
 
 struct endpoint endpoint_of_process(uint64_t job_id, int rank)
@@ -250,6 +251,12 @@ int card_endpoints(const struct card *mine, const struct card *theirs,
             if (promise_of(mine, &theirs->addresses[i]) == promise)
                 endpoints[count++] = endpoint_of(&theirs->addresses[i], theirs->port);
     return count;
+}
+
+bool card_prefers(const struct card *card, const struct sockaddr *address)
+{
+    struct address given = address_from(address);
+    return common_bits(&given, card->address_count ? &card->addresses[0] : &loopback) == given.length * 8;
 }
 
 void card_note_success(const struct endpoint *endpoint)

@@ -45,6 +45,9 @@ bool card_is_valid(const struct card *card);
 int card_endpoints(const struct card *mine, const struct card *theirs,
                    struct endpoint endpoints[CARD_ADDRESS_LIMIT]);
 
+/* Whether this is the card's first address, or for a card with none, 127.0.0.1. */
+bool card_prefers(const struct card *card, const struct sockaddr *address);
+
 /* Has addresses like this one tried first from now on. */
 void card_note_success(const struct endpoint *endpoint);
 

@@ -16,8 +16,6 @@
 #include <sys/ioctl.h>
 
 #define CHECK_INTERVAL SECOND
-/* A launcher that ends the job in this time gives the real cause, such as the peer's signal. */
-#define LAUNCHER_GRACE (3 * SECOND)
 
 static int64_t check_at; /* 0 while no connection needs it */
 

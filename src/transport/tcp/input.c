@@ -88,7 +88,7 @@ static void handle_frame(struct peer *peer, struct packet *header, const char *p
     enum frame frame = header->stamp;
     header->stamp = 0;
     if (likely(frame == FRAME_PACKET || frame == FRAME_BULK)) {
-        peer->is_used = true;
+        peer->is_used = tcp.carries_traffic = true;
         peer->said_goodbye = false;
     }
     if (likely(frame == FRAME_PACKET))

@@ -204,7 +204,7 @@ static bool is_full(const struct peer *peer)
 /* False if the peer has left. */
 static bool prepare(struct peer *peer)
 {
-    peer->is_used = true;
+    peer->is_used = tcp.carries_traffic = true;
     if (unlikely(peer->state == PEER_IDLE))
         dial_start(peer, NULL);
     return peer->state <= PEER_OPEN;

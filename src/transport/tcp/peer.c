@@ -42,10 +42,15 @@ static void multiply_by_private_key(uint8_t result[X25519_BYTES], const uint8_t 
     x25519(result, (const uint8_t *)scalar, point);
 }
 
+struct digest tcp_job_key(void)
+{
+    return derive_key(job.secret, KEY_WITHIN_JOB);
+}
+
 bool peer_find_key(uint64_t job_id, struct digest *key)
 {
     if (job_id == job.id) {
-        *key = derive_key(job.secret, KEY_WITHIN_JOB);
+        *key = tcp_job_key();
         return true;
     }
     for (const struct known_job *known = known_jobs; known; known = known->next) {
@@ -116,6 +121,13 @@ bool tcp_card_of(int rank, struct card *card)
     int length = boot_card_of(rank, bytes);
     memcpy(card, bytes, sizeof *card);
     return length > 0 && card_is_valid(card);
+}
+
+void tcp_card_extra_of(int rank, void *extra, size_t bytes)
+{
+    char card[BOOT_CARD_BYTES] = {0};
+    boot_card_of(rank, card);
+    memcpy(extra, card + sizeof(struct card), bytes);
 }
 
 int peer_endpoints(const struct peer *peer, struct endpoint endpoints[CARD_ADDRESS_LIMIT])

@@ -136,7 +136,7 @@ extern struct tcp {
     int open_count, handshake_count;
     int busy_outputs; /* peers with something left to write */
     uint64_t poll_number;
-    bool in_poll, is_finished;
+    bool in_poll, is_finished, carries_traffic;
     bool retransmits_soon; /* the kernel let us shorten its 200 ms timer */
 } tcp;
 
@@ -144,13 +144,6 @@ static inline void list_leave(struct link *link)
 {
     list_remove(link);
     list_init(link);
-}
-
-static inline void join_pieces(char *into, const struct iovec *pieces, int piece_count)
-{
-    for (int i = 0; i < piece_count; i++)
-        if (pieces[i].iov_len)
-            into = mempcpy(into, pieces[i].iov_base, pieces[i].iov_len);
 }
 
 /* The C library's forms are cancellation points, which costs two atomic operations a call. */
@@ -168,7 +161,6 @@ static inline ssize_t socket_send(int socket, const struct msghdr *message)
 }
 
 /* tcp.c */
-int tcp_start(const struct network_user *user);
 /* Has the timers looked at no later than this. */
 void tcp_wake_at(int64_t time);
 

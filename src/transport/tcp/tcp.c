@@ -227,19 +227,32 @@ static void dial_all(bool with_shared_memory)
             dial_start(peer_of(rank), NULL);
 }
 
-int tcp_open_for_job(const struct network_user *user, bool with_shared_memory)
+static int exchange_cards(const void *extra, size_t extra_bytes)
+{
+    char card[BOOT_CARD_BYTES];
+    memcpy(mempcpy(card, &tcp.card, sizeof tcp.card), extra, extra_bytes);
+    size_t used = offsetof(struct card, addresses) + tcp.card.address_count * sizeof(struct address);
+    return boot_exchange(card, (int)(extra_bytes ? sizeof tcp.card + extra_bytes : used));
+}
+
+int tcp_open_for_job(const struct network_user *user, bool with_shared_memory, const void *extra,
+                     size_t extra_bytes)
 {
     int error = tcp_start(user);
     if (!error && job.size > 1)
         error = job.host_count == 1 ? listen_on_loopback() : listen_on_all_interfaces();
-    size_t bytes = offsetof(struct card, addresses) + tcp.card.address_count * sizeof(struct address);
-    if (error || (error = boot_exchange(&tcp.card, (int)bytes)))
+    if (error || (error = exchange_cards(extra, extra_bytes)))
         return error;
     if (settings.preconnect == PRECONNECT_ALL)
         dial_all(with_shared_memory);
     else if (settings.preconnect == PRECONNECT_TREE)
         dial_tree_neighbours(with_shared_memory);
     return 0;
+}
+
+bool tcp_is_busy(void)
+{
+    return tcp.carries_traffic || tcp.handshake_count;
 }
 
 void tcp_set_finished(bool finished)

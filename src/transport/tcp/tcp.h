@@ -9,11 +9,25 @@
 
 extern const struct network tcp_network;
 
-/* Listens, exchanges cards and starts the background connections. Collective over the job. */
-int tcp_open_for_job(const struct network_user *user, bool with_shared_memory);
+/* Makes the network's descriptor, the first time. Both forms of opening call it. */
+int tcp_start(const struct network_user *user);
+
+/* Listens, exchanges cards and starts the background connections. Collective over the job. Another transport
+ * may add bytes of its own to the card. */
+int tcp_open_for_job(const struct network_user *user, bool with_shared_memory, const void *extra,
+                     size_t extra_bytes);
 
 /* After that: false if the rank gave no valid card. */
 bool tcp_card_of(int rank, struct card *card);
+
+/* Copies those added bytes, or zeros where there are none. */
+void tcp_card_extra_of(int rank, void *extra, size_t bytes);
+
+/* The key that this job's ranks share. */
+struct digest tcp_job_key(void);
+
+/* False while the transport only keeps idle connections, so that it needs few polls. */
+bool tcp_is_busy(void);
 
 void tcp_set_finished(bool finished);
 
