@@ -47,7 +47,7 @@ static void expect(const struct target *target, int change)
     active_expect(target->win->lane, target->process, change);
 }
 
-static void send_header(const struct target *target, struct header *header, const struct view *data,
+ALWAYS_INLINE void send_header(const struct target *target, struct header *header, const struct view *data,
                         int64_t bytes)
 {
     protocol_send(target->win, target->process, target->win->cards[target->rank].handle, header, data, bytes);
@@ -57,10 +57,15 @@ static void ask(struct target *target, struct header *header, const struct view 
 {
     struct outbox *outbox = target->outbox;
     header->flags |= FLAG_ASKS;
+    send_header(target, header, data, bytes);
     outbox->unconfirmed = false;
     if (outbox->asked++ == outbox->answered)
         expect(target, 1);
-    send_header(target, header, data, bytes);
+}
+
+static bool is_quiet(const struct outbox *outbox)
+{
+    return outbox->asked == outbox->answered && !outbox->unconfirmed && !outbox->transfers && !outbox->unplaced;
 }
 
 /* Some epochs end with a message that follows their operations, so that nobody waits for an answer. */
@@ -73,7 +78,7 @@ static bool epoch_needs_answers(const struct win *win)
 static void tell(struct target *target, struct header *header, const struct view *data, int64_t bytes)
 {
     struct outbox *outbox = target->outbox;
-    if (outbox->asked == outbox->answered && !outbox->unconfirmed && epoch_needs_answers(target->win)) {
+    if (is_quiet(outbox) && epoch_needs_answers(target->win)) {
         ask(target, header, data, bytes);
     } else {
         outbox->unconfirmed = true;
@@ -190,8 +195,7 @@ COLD static int wait_for_room(struct target *target)
 ALWAYS_INLINE int enter(struct target *target)
 {
     lane_lock(target->win->lane);
-    outbox_of(target);
-    return likely(has_room(target)) ? 0 : wait_for_room(target);
+    return likely(is_quiet(outbox_of(target)) || has_room(target)) ? 0 : wait_for_room(target);
 }
 
 /* The slot in which the target has this type. Holding the type keeps its address from being reused. */

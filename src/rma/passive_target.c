@@ -1,11 +1,9 @@
 /* Passive target synchronisation: lock epochs, flushes and MPI_Win_sync. */
 #include "api/bodies.h"
-#include "boot/boot.h"
 #include "core/process.h"
+#include "core/spin.h"
 #include "rma/lock.h"
 #include "rma/origin.h"
-
-#include <sched.h>
 
 enum {
     CALLS_PER_POLL = 128,
@@ -16,11 +14,17 @@ THREAD_LOCAL bool has_unfenced_stores;
 
 void window_give_way(struct win *win)
 {
-    atomic_store_explicit(&win->calls_until_poll,
-                          win->needs_serving ? CALLS_PER_POLL_SERVING : CALLS_PER_POLL, memory_order_relaxed);
+    /* A yield may lose the core for a whole time slice, so it is rarer than a poll. */
+    static THREAD_LOCAL int calls_since_yield;
+    int calls = win->needs_serving ? CALLS_PER_POLL_SERVING : CALLS_PER_POLL;
+    atomic_store_explicit(&win->calls_until_poll, calls, memory_order_relaxed);
     progress_poll(win->lane);
-    if (job.oversubscribed && atomic_exchange_explicit(&win->was_read, false, memory_order_relaxed))
-        sched_yield();
+    calls_since_yield += calls;
+    if (calls_since_yield < CALLS_PER_POLL)
+        return;
+    calls_since_yield = 0;
+    if (atomic_exchange_explicit(&win->was_read, false, memory_order_relaxed))
+        spin_give_way();
 }
 
 ALWAYS_INLINE void complete_stores(struct win *win, enum completion completion)

@@ -63,7 +63,7 @@ enum {
 };
 
 /* Sends to the window that has `handle` at `process`. `data` is NULL if there is none. */
-static inline void protocol_send(const struct win *win, int process, int handle, struct header *header,
+ALWAYS_INLINE void protocol_send(const struct win *win, int process, int handle, struct header *header,
                                  const struct view *data, int64_t bytes)
 {
     header->rank = win->rank;

@@ -42,7 +42,7 @@ COLD static void attach_refusal(const struct visit *visit, struct header *answer
     }
 }
 
-static void reply(const struct visit *visit, enum message_kind kind, const struct view *data)
+ALWAYS_INLINE void reply(const struct visit *visit, enum message_kind kind, const struct view *data)
 {
     const struct header *question = &visit->header;
     struct header answer = {
