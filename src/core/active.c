@@ -18,18 +18,8 @@ void active_register(enum active_service service, active_handler *handler)
 void active_send(int process, const struct active_message *message)
 {
     struct lane *lane = lane_of_context(message->context);
-    struct packet header = {.context = message->context, .kind = (uint8_t)(PACKET_ACTIVE + message->service)};
-    struct payload payload = {message->header, message->header_bytes, message->buffer,
-                              message->type,   message->position,     message->bytes};
     lane_lock(lane);
-    struct channel *channel = channel_to(lane, process);
-    /* Looking for packets in flight must not find its own. */
-    channel->others_sent -= message->service == ACTIVE_DIAGNOSIS;
-    if (likely(!channel->network && list_is_empty(&channel->backlog)) &&
-        channel_put_local(channel, header, &payload))
-        channel->others_sent++;
-    else
-        channel_post(channel, &header, &payload);
+    active_send_locked(lane, process, message);
     lane_unlock(lane);
 }
 

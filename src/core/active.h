@@ -2,7 +2,7 @@
  * the helper thread if it is computing. They keep their order with all else on their lane. */
 #pragma once
 
-#include "core/lane.h"
+#include "core/channel.h"
 #include "datatype/datatype.h"
 #include "transport/packet.h"
 
@@ -34,6 +34,22 @@ struct active_message {
 
 /* Always takes the message, copying it if the transport is full. The target may be this process. */
 void active_send(int process, const struct active_message *message);
+
+/* The same, for hot paths that hold the lock of the context's lane. */
+ALWAYS_INLINE void active_send_locked(struct lane *lane, int process, const struct active_message *message)
+{
+    struct packet header = {.context = message->context, .kind = (uint8_t)(PACKET_ACTIVE + message->service)};
+    struct payload payload = {message->header, message->header_bytes, message->buffer,
+                              message->type,   message->position,     message->bytes};
+    struct channel *channel = channel_to(lane, process);
+    /* Looking for packets in flight must not find its own. */
+    channel->others_sent -= message->service == ACTIVE_DIAGNOSIS;
+    if (likely(!channel->network && list_is_empty(&channel->backlog)) &&
+        channel_put_local(channel, header, &payload))
+        channel->others_sent++;
+    else
+        channel_post(channel, &header, &payload);
+}
 
 /* Whether copies for this target are piling up, so that a caller who can wait should. */
 bool active_is_congested(struct lane *lane, int process);

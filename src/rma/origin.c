@@ -47,7 +47,7 @@ static void expect(const struct target *target, int change)
     active_expect(target->win->lane, target->process, change);
 }
 
-ALWAYS_INLINE void send_header(const struct target *target, struct header *header, const struct view *data,
+static void send_header(const struct target *target, struct header *header, const struct view *data,
                         int64_t bytes)
 {
     protocol_send(target->win, target->process, target->win->cards[target->rank].handle, header, data, bytes);
@@ -65,7 +65,8 @@ static void ask(struct target *target, struct header *header, const struct view 
 
 static bool is_quiet(const struct outbox *outbox)
 {
-    return outbox->asked == outbox->answered && !outbox->unconfirmed && !outbox->transfers && !outbox->unplaced;
+    return outbox->asked == outbox->answered && !outbox->unconfirmed && !outbox->transfers &&
+           !outbox->unplaced;
 }
 
 /* Some epochs end with a message that follows their operations, so that nobody waits for an answer. */

@@ -62,7 +62,8 @@ enum {
     TAG_GET = 1
 };
 
-/* Sends to the window that has `handle` at `process`. `data` is NULL if there is none. */
+/* Sends to the window that has `handle` at `process`. `data` is NULL if there is none. The lane must be
+ * locked. */
 ALWAYS_INLINE void protocol_send(const struct win *win, int process, int handle, struct header *header,
                                  const struct view *data, int64_t bytes)
 {
@@ -80,7 +81,7 @@ ALWAYS_INLINE void protocol_send(const struct win *win, int process, int handle,
         message.position = data->position;
         message.bytes = bytes;
     }
-    active_send(process, &message);
+    active_send_locked(win->lane, process, &message);
 }
 
 /* Sends a message that is only a kind and needs no answer. */

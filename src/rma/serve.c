@@ -42,7 +42,7 @@ COLD static void attach_refusal(const struct visit *visit, struct header *answer
     }
 }
 
-ALWAYS_INLINE void reply(const struct visit *visit, enum message_kind kind, const struct view *data)
+static void reply(const struct visit *visit, enum message_kind kind, const struct view *data)
 {
     const struct header *question = &visit->header;
     struct header answer = {
@@ -85,7 +85,7 @@ OUT_OF_LINE static void serve_accumulate(const struct visit *visit, const struct
     struct datatype *basic = datatype_predefined(header->basic);
     struct update update = {.control = visit->win->control,
                             .op = header->op,
-                            .kernel = op_kernel(op_predefined(header->op), basic),
+                            .kernel = update_kernel(op_predefined(header->op), basic),
                             .basic = basic,
                             .memory = *memory,
                             .operand = view_of_bytes(visit->data)};
