@@ -8,8 +8,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .peers import TERN, Library
@@ -77,6 +78,8 @@ class Comparison:
     results: Results
     work: Path
     samples: int
+    tries: Counter[tuple[Row, str]] = field(default_factory=Counter)
+    """Unlike a record's attempts, only those of this comparison."""
 
     def peers(self, row: Row) -> list[str]:
         return [
@@ -91,7 +94,7 @@ class Comparison:
 
     def wants(self, row: Row, name: str) -> bool:
         record = self.results.record(row, name)
-        if record.failures > 1 or record.attempts >= ATTEMPTS_PER_SAMPLE * self.samples:
+        if record.failures > 1 or self.tries[row, name] >= ATTEMPTS_PER_SAMPLE * self.samples:
             return False
         seen = [each for each in DISTANCES if self.results.best(row, [*self.peers(row), TERN], each)]
         lacking = [self.lacking(row, distance) for distance in seen or ["any"]]
@@ -115,6 +118,7 @@ class Comparison:
         for row in rows:
             record = self.results.record(row, library.name)
             record.attempts += 1
+            self.tries[row, library.name] += 1
             started = (outcome.seconds * 1e6, 0.0, 0.0) if outcome.succeeded else None
             sample = started if is_start else parse(outcome.output, row)
             if sample is None:

@@ -35,7 +35,7 @@ def describe_row(comparison: Comparison, row: Row) -> tuple[list[list[str]], flo
     """The row's lines, and its lead: the geometric mean over the distances at which every contender ran."""
     results, peers = comparison.results, comparison.peers(row)
     lines = []
-    leads: dict[bool, list[float]] = {True: [], False: []}
+    leads = []
     for distance in DISTANCES:
         best, tern = results.best(row, peers, distance), results.median(row, TERN, distance)
         if best is None and tern is None:
@@ -43,17 +43,16 @@ def describe_row(comparison: Comparison, row: Row) -> tuple[list[list[str]], flo
         contenders = results.contenders(row, peers, distance)
         complete = all(results.record(row, peer).count(distance) for peer in contenders)
         time, peer = best or (None, "")
-        lead = time / tern if time and tern else None
+        lead = time / tern if time and tern and complete else None
         verdict = ""
         if lead:
-            leads[complete].append(lead)
+            leads.append(lead)
             verdict = "met" if lead >= row.target else "missed" if lead >= 1 else "SLOWER"
         peer += "" if complete or not peer else " *"
         lines.append(
             [row.label, distance, peer, *map(figure, (time, tern, lead)), f"{row.target:g}", verdict]
         )
-    counted = leads[True] or leads[False]
-    return lines, statistics.geometric_mean(counted) if counted else None
+    return lines, statistics.geometric_mean(leads) if leads else None
 
 
 def print_leads(comparison: Comparison) -> None:
@@ -66,7 +65,7 @@ def print_leads(comparison: Comparison) -> None:
             leads[row] = lead
     print_table(lines, left_aligned={0, 1, 2, 7})
     if any(line[2].endswith("*") for line in lines):
-        print("\n\\* A peer that might be faster never ran at this distance.")
+        print("\n\\* A peer that might be faster never ran at this distance, so there is no lead.")
     if not leads:
         return
     mean = statistics.geometric_mean(min(lead, LEAD_CAP) for lead in leads.values())

@@ -47,6 +47,12 @@ def test_a_distance_that_a_contender_lacks_does_not_count():
     assert comparison.next_job() is None
 
 
+def test_a_slow_peer_does_not_stand_in_for_a_fast_one():
+    comparison = comparison_of({"slow": {"far": [900]}, "fast": {"near": [3]}, "tern": {"far": [2]}})
+    assert report.describe_row(comparison, ROW)[1] is None
+    assert comparison.wants(ROW, "fast")
+
+
 def test_leads_are_capped(capsys):
     report.print_leads(comparison_of({"a": {"near": [50]}, "tern": {"near": [1]}}))
     assert "capped at 10: 10.00. Targets met: 1." in capsys.readouterr().out
