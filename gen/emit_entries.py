@@ -128,6 +128,11 @@ class Entry:
         self.result(f"*{name} = {outward}({name}_);", "!code", name if parameter.unchecked else "")
         return f"&{name}_"
 
+    def is_counted(self, kind: str) -> bool:
+        """Whether --check looks for leaks of this handle here. It follows ordinary requests by other means."""
+        persistent = self.function.name.removesuffix("_c").endswith(("_init", "Request_free"))
+        return kind in HANDLE_FAMILIES and (kind != "request" or persistent)
+
     def count_of_type(self, datatype: str) -> str | None:
         """The plain count that goes with this datatype in describing a buffer, if there is one."""
         for each in self.function.parameters:
@@ -143,6 +148,8 @@ class Entry:
         if parameter.direction == "out":
             self.setup.append(f"struct {kind} *{name}_ = NULL;")
             self.result(f"{value} = {kind}_out(code ? NULL : {name}_);", name if parameter.unchecked else "")
+            if self.is_counted(kind):
+                self.result(f"handle_given((struct object *){name}_);", "!code")
             # The body makes an info object only for a caller that will free it.
             return f"{name} ? &{name}_ : NULL" if parameter.unchecked and kind == "info" else f"&{name}_"
         found = f"{name} ? {kind}_in({value}) : NULL" if parameter.is_written else f"{kind}_in({value})"
@@ -159,6 +166,8 @@ class Entry:
                 self.buffer_checks.append(f'check_committed({name}_, "{name}")')
         if not parameter.is_written:
             return f"{name}_"
+        if self.is_counted(kind):
+            self.result(f"handle_freed((uintptr_t){value});", f"!code && !{name}_")
         self.result(f"{value} = {kind}_out(NULL);", f"!{name}_")
         return f"&{name}_"
 

@@ -48,3 +48,6 @@ SETTING(rescue_limit, RESCUE_LIMIT, SIZE, "1G", "bytes",
         "deadlock")
 SETTING(leases, LEASES, SWITCH, "on", "on|off",
         "Whether TCP senders ask a host before they send it much, so that switch queues do not overflow")
+SETTING(check, CHECK, SWITCH, "off", "on|off",
+        "Slow checks for development, as with mpiexec --check: type signatures, buffers in use, leaks, and "
+        "sends with no buffering")

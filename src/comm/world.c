@@ -2,12 +2,14 @@
 #include "api/bodies.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "comm/communicator.h"
 #include "comm/context.h"
 #include "comm/dynamic/dynamic.h"
 #include "comm/session.h"
+#include "core/checker.h"
 #include "core/errhandler.h"
 #include "core/runtime.h"
 #include "p2p/buffered.h"
@@ -96,6 +98,10 @@ int api_finalize(void)
         error = comm_close(self);
     if (!error)
         error = comm_close(world);
+    if (!error && settings.check)
+        error = coll_barrier(world, NULL);
+    if (!error && settings.check)
+        error = checker.finalize();
     if (!error)
         error = send_buffer_close(NULL);
     if (error)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/settings.h"
+#include "core/checker.h"
 #include "core/pool.h"
 #include "core/protocol.h"
 #include "core/spin.h"
@@ -132,6 +133,8 @@ ALWAYS_INLINE struct request *receive_post(const struct route *route, void *buff
     struct lane *lane = route->comm->lane;
     uint64_t context = route->comm->context + route->traffic;
     struct request *request = receive_take_request(route->comm, buffer, type, bytes);
+    if (unlikely(settings.check) && route->traffic == TRAFFIC_USER)
+        checker.begin(request);
     struct match_entry *message = match_find_message(&lane->unexpected, context, route->rank, route->tag);
     if (message) {
         match_remove(&lane->unexpected, message);

@@ -232,6 +232,8 @@ struct request *receive_start_matched(struct comm *comm, struct arrival *arrival
                                       struct datatype *type, int64_t bytes)
 {
     struct request *request = receive_take_request(comm, buffer, type, bytes);
+    if (unlikely(settings.check))
+        checker.begin(request);
     receive_arrival(request, arrival);
     return request;
 }

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/settings.h"
+#include "core/checker.h"
 #include "core/wait.h"
 
 #include <inttypes.h>
@@ -11,6 +13,7 @@ enum {
     REQUESTS_PER_GROWTH = 128
 };
 
+struct checker checker;
 struct comm no_comm = {.holds = 1, .lane = lanes};
 
 void request_grow_pool(struct lane *lane)
@@ -78,6 +81,8 @@ void request_complete(struct request *request)
 
 void request_release(struct request *request)
 {
+    if (unlikely(settings.check))
+        checker.forget(request);
     struct lane *lane = request_lane(request);
     lane_lock(lane);
     if (request_state(request) == REQUEST_COMPLETE || request_state(request) == REQUEST_INACTIVE) {
@@ -128,5 +133,6 @@ int request_result(struct request *request, struct status *status)
         if (request->class->result)
             return request->class->result(request, status);
     }
-    return unlikely(request->error) ? explain(request) : 0;
+    int verdict = unlikely(settings.check) ? checker.judge(request) : 0;
+    return unlikely(request->error > 0) ? explain(request) : verdict;
 }

@@ -74,7 +74,8 @@ static int open_transports(void)
     one_copy_open();
     introduce_job();
     spin_configure();
-    single_packet_limit = smaller(settings.eager_limit, PACKET_PAYLOAD_LIMIT);
+    /* Checks are made on the general path. */
+    single_packet_limit = settings.check ? -1 : smaller(settings.eager_limit, PACKET_PAYLOAD_LIMIT);
     for (int index = 0; index < LANE_COUNT; index++)
         init_lane(&lanes[index], index);
     bool needs_network = process_find_locals(allows_shared_memory);

@@ -68,7 +68,8 @@ static struct payload next_piece(const struct request *request, int64_t limit)
 /* Sends the message's first packet, and chooses its protocol. */
 static bool put_header(struct channel *channel, struct request *request)
 {
-    bool eager = request->bytes <= settings.eager_limit && !channel_is_throttled(channel);
+    bool unbuffered = settings.check && request->entry.context % CONTEXT_STEP < TRAFFIC_COLLECTIVE;
+    bool eager = request->bytes <= settings.eager_limit && !channel_is_throttled(channel) && !unbuffered;
     bool wants_end = !eager || request_has(request, REQUEST_SYNCHRONOUS);
     bool whole =
         !wants_end && request->bytes <= single_packet_limit &&
@@ -170,6 +171,8 @@ struct request *send_offer(struct channel *channel, struct route route, const vo
     request_hold_type(request, type);
     request_set_state(request, REQUEST_QUEUED);
     channel->lane->unfinished_sends++;
+    if (unlikely(settings.check) && route.traffic == TRAFFIC_USER)
+        checker.begin(request);
     if (channel->network && channel->messages_sent % NETWORK_SENDS_PER_POLL == NETWORK_SENDS_PER_POLL - 1)
         network_poll();
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "abi.h"
+#include "base/settings.h"
+#include "core/checker.h"
 
 #define HANDLE_KINDS(X)                                                                                      \
     X(comm, Comm, MPI_Comm, COMM, TN_ERR_COMM)                                                               \
@@ -97,4 +99,16 @@ CONVERSION struct datatype *data_type_in(MPI_Datatype handle, int64_t count)
     struct datatype *type = datatype_in(handle);
     return unlikely(!type) && count == 0 && handle == MPI_DATATYPE_NULL ? object_find(TN_INT, OBJECT_DATATYPE)
                                                                         : type;
+}
+
+CONVERSION void handle_given(const struct object *object)
+{
+    if (unlikely(settings.check) && object)
+        checker.count_handle(object->handle, 1);
+}
+
+CONVERSION void handle_freed(uintptr_t handle)
+{
+    if (unlikely(settings.check))
+        checker.count_handle((int)index_of_handle(handle), -1);
 }

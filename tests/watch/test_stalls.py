@@ -19,14 +19,6 @@ LAYOUTS = {"one host": {}, "three hosts": {"TERN_FAKE_HOSTS": "1,1,1"}}
 
 
 @pytest.fixture(scope="module")
-def program(prefix, root, tmp_path_factory):
-    path = tmp_path_factory.mktemp("stalls") / "stalls"
-    command = [prefix / "bin/mpicc", "-g", "-pthread", "-I", root / "tests/support", SOURCE, "-o", path]
-    subprocess.run(command, check=True)
-    return path
-
-
-@pytest.fixture(scope="module")
 def outcomes(prefix, program):
     def start(name, *arguments, timeout=30, **env):
         command = [

@@ -198,7 +198,7 @@ char *report_deadlock(struct account *const accounts[], int size, const uint8_t 
     print_groups(out, accounts, size, members);
     if (rescue_failed)
         fputs("  A standard send waits for its receive. Post receives first, or use MPI_Sendrecv;\n"
-              "  TERN_RESCUE_LIMIT sets how much Tern buffers for programs that do not.\n",
+              "  Tern buffers up to TERN_RESCUE_LIMIT for programs that do not, and nothing under --check.\n",
               out);
     fclose(out);
     return text;

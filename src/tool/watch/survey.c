@@ -244,7 +244,7 @@ static void act_on_deadlock(struct account **accounts, const uint8_t members[])
         }
     }
     bool may_lack_buffering = send || proof_has_unfinished_sends(accounts, job.size, members);
-    if (has_rescued || !may_lack_buffering || settings.rescue_limit == 0) {
+    if (has_rescued || !may_lack_buffering || settings.rescue_limit == 0 || settings.check) {
         char *text = report_deadlock(accounts, job.size, members, send);
         dprintf(STDERR_FILENO, "%s", text);
         boot_abort(1);
