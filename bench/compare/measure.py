@@ -55,7 +55,7 @@ def launch(library: Library, row: Row, program: Path, arguments: list[str]) -> O
         return Outcome(output, time.perf_counter() - start, job.returncode == 0)
 
 
-def stop(job: "subprocess.Popen[str]") -> None:
+def stop(job: subprocess.Popen[str]) -> None:
     """Asks first, so that the launcher can end ranks that are in other process groups."""
     with suppress(ProcessLookupError):
         job.terminate()
