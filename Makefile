@@ -7,7 +7,7 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-networks test-sanitizers test-threads fuzz lint format docs compare install package clean help
+.PHONY: all demo test soak test-networks test-sanitizers test-threads fuzz lint format docs compare install package clean help
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGETS)
 define build
@@ -50,6 +50,11 @@ test-threads: ## run the C tests that start threads under ThreadSanitizer
 	@tools/install-packages build test
 	$(call build,$(BUILD)-thread,$(CHECKED) -DTERN_SANITIZE=thread,tests)
 	$(CTEST) $(BUILD)-thread -L threads
+
+soak: ## run checked traffic across test hosts for 20 minutes, with stops and outages (needs root)
+	@tools/install-packages build test
+	$(call build,$(BUILD),,all test_soak_soak)
+	python3 tests/soak/soak.py --build $(BUILD)
 
 fuzz: ## run each fuzzer briefly, from a fixed seed
 	@tools/install-packages build fuzz
