@@ -34,8 +34,9 @@ if(standard IN_LIST TERN_FRONTS)
   endif()
   if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU AND CMAKE_Fortran_COMPILER_VERSION VERSION_GREATER_EQUAL 8)
     set(include ${PROJECT_BINARY_DIR}/include)
-    add_library(fortran_modules OBJECT
-      src/front/fortran/tern_mpi_shared.f90 src/front/fortran/mpi.f90 src/front/fortran/mpi_f08.f90)
+    file(GLOB modules src/front/fortran/*.f90)
+    set_source_files_properties(${modules} PROPERTIES OBJECT_DEPENDS "${fortran_files}")
+    add_library(fortran_modules OBJECT ${modules})
     target_include_directories(fortran_modules PRIVATE ${fortran_parts})
     set_target_properties(fortran_modules PROPERTIES
       Fortran_MODULE_DIRECTORY ${include}

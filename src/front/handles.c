@@ -25,7 +25,8 @@
 HANDLE_KINDS(BOTH_INTEGER_CONVERSIONS)
 
 #define DESCRIPTION(kind, Stem, Handle, KIND, error_class)                                                   \
-    [OBJECT_##KIND] = {#Handle, "MPI_" #KIND "_NULL", (uintptr_t)MPI_##KIND##_NULL, sizeof(Handle), error_class},
+    [OBJECT_##                                                                                               \
+        KIND] = {#Handle, "MPI_" #KIND "_NULL", (uintptr_t)MPI_##KIND##_NULL, sizeof(Handle), error_class},
 
 static const struct description {
     const char *type, *null_name;
@@ -40,10 +41,12 @@ void reject_handle(enum object_kind kind, uintptr_t handle, const char *name, in
     if (position >= 0)
         snprintf(subscript, sizeof subscript, "[%" PRId64 "]", position);
     if (handle == expected->null)
-        fail(expected->error_class, "%s%s is %s, which this call cannot use", name, subscript, expected->null_name);
+        fail(expected->error_class, "%s%s is %s, which this call cannot use", name, subscript,
+             expected->null_name);
     else
         fail(expected->error_class,
-             "%s%s is 0x%" PRIxPTR ", which is not a valid %s: it was freed, never made, or is of another kind",
+             "%s%s is 0x%" PRIxPTR
+             ", which is not a valid %s: it was freed, never made, or is of another kind",
              name, subscript, expected->bytes == sizeof(int) ? (unsigned)handle : handle, expected->type);
 }
 
@@ -52,5 +55,6 @@ struct object *find_bound_object(const void *handle, int kind)
     if (!handle)
         return NULL;
     bool is_int = descriptions[kind].bytes == sizeof(int);
-    return object_find(index_of_handle(is_int ? (uintptr_t)*(const int *)handle : *(const uintptr_t *)handle), kind);
+    uintptr_t value = is_int ? (uintptr_t) * (const int *)handle : *(const uintptr_t *)handle;
+    return object_find(index_of_handle(value, kind), kind);
 }

@@ -7,11 +7,10 @@
 #define ABI_DESCRIPTION "the ABI of MPICH 4 and 5"
 #define STATUS_STARTS_WITH_COUNT
 
-ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle)
+ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle, enum object_kind kind)
 {
-    if (handle - FIRST_USER_HANDLE < HANDLE_LIMIT - FIRST_USER_HANDLE)
-        return handle;
-    return predefined_index(handle);
+    bool is_index = handle - FIRST_USER_HANDLE < HANDLE_LIMIT - FIRST_USER_HANDLE;
+    return is_index ? handle : predefined_index_of_kind(handle, kind);
 }
 
 ALWAYS_INLINE uintptr_t handle_of_index(int index)

@@ -15,9 +15,9 @@ enum {
 /* The predefined handle of each kind that has each Fortran value. */
 extern uintptr_t handles_by_integer[OBJECT_TOOL][PREDEFINED_INTEGER_LIMIT];
 
-ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle)
+ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle, enum object_kind kind)
 {
-    return handle & 1 ? handle >> 1 : predefined_index(handle);
+    return handle & 1 ? handle >> 1 : predefined_index_of_kind(handle, kind);
 }
 
 ALWAYS_INLINE uintptr_t handle_of_index(int index)

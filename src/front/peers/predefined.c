@@ -1,16 +1,15 @@
 /* Fills the hash table of predefined handles. */
 #include "front/peers/predefined.h"
 
-uint16_t predefined_slots[PREDEFINED_SLOTS];
+struct predefined_slots predefined_slots;
 
 AT_LOAD static void hash_predefined_handles(void)
 {
     for (int index = 0; index < PREDEFINED_LIMIT; index++) {
         if (predefined_by_index[index].kind == OBJECT_NONE)
             continue;
-        unsigned slot = predefined_first_slot(predefined_by_index[index].handle);
-        while (predefined_slots[slot])
-            slot = (slot + 1) % PREDEFINED_SLOTS;
-        predefined_slots[slot] = (uint16_t)index;
+        unsigned slot = predefined_slot(predefined_by_index[index].handle);
+        predefined_slots.handles[slot] = predefined_by_index[index].handle;
+        predefined_slots.indices[slot] = (uint16_t)index;
     }
 }

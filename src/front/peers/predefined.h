@@ -18,20 +18,40 @@ struct predefined {
 /* Generated from the ABI's table of constants. */
 extern const struct predefined predefined_by_index[PREDEFINED_LIMIT];
 
-/* A hash table of indices, filled at load because only then are Open MPI's addresses known. */
-extern uint16_t predefined_slots[PREDEFINED_SLOTS];
+/* A hash table, filled at load because only then are Open MPI's addresses known. An empty slot has index
+ * zero, which names no object. */
+extern struct predefined_slots {
+    uintptr_t handles[PREDEFINED_SLOTS];
+    uint16_t indices[PREDEFINED_SLOTS];
+} predefined_slots;
 
 ALWAYS_INLINE unsigned predefined_first_slot(uintptr_t handle)
 {
-    return (unsigned)(handle * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PREDEFINED_SLOT_BITS));
+    return (uint32_t)handle * UINT32_C(0x9e3779b1) >> (32 - PREDEFINED_SLOT_BITS);
 }
 
-/* Zero, which names no object, if the handle is not predefined. */
+/* The slot that holds the handle, or the empty one where it would be. */
+ALWAYS_INLINE unsigned predefined_slot(uintptr_t handle)
+{
+    unsigned slot = predefined_first_slot(handle);
+    while (unlikely(predefined_slots.handles[slot] != handle) && predefined_slots.indices[slot])
+        slot = (slot + 1) % PREDEFINED_SLOTS;
+    return slot;
+}
+
 ALWAYS_INLINE unsigned predefined_index(uintptr_t handle)
 {
-    for (unsigned slot = predefined_first_slot(handle);; slot = (slot + 1) % PREDEFINED_SLOTS) {
-        unsigned index = predefined_slots[slot];
-        if (likely(predefined_by_index[index].handle == handle) || !index)
-            return index;
-    }
+    unsigned index = predefined_slots.indices[predefined_slot(handle)];
+    /* Saves the caller's check against the size of the handle table. */
+    if (index >= PREDEFINED_LIMIT)
+        __builtin_unreachable();
+    return index;
+}
+
+/* The same, but quicker for the commonest handles. One of another kind may give zero. */
+ALWAYS_INLINE unsigned predefined_index_of_kind(uintptr_t handle, enum object_kind kind)
+{
+    if (kind == OBJECT_COMM && likely(handle == (uintptr_t)MPI_COMM_WORLD))
+        return TN_COMM_WORLD;
+    return kind == OBJECT_REQUEST ? 0 : predefined_index(handle);
 }

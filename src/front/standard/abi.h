@@ -5,7 +5,7 @@
 
 #define ABI_DESCRIPTION "the standard ABI 1.0"
 
-ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle)
+ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle, UNUSED enum object_kind kind)
 {
     return handle;
 }
