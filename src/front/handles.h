@@ -110,5 +110,5 @@ CONVERSION void handle_given(const struct object *object)
 CONVERSION void handle_freed(uintptr_t handle)
 {
     if (unlikely(settings.check))
-        checker.count_handle((int)index_of_handle(handle), -1);
+        checker.count_handle((int)index_of_handle(handle, OBJECT_NONE), -1);
 }

@@ -39,7 +39,7 @@ template <class Function> struct Adapters {
 
     template <int slot> static void reduce(void *in, void *inout, int *count, MPI_Datatype *type)
     {
-        functions[slot](in, inout, *count, Datatype(*type));
+        functions[slot].load()(in, inout, *count, Datatype(*type));
     }
 
     template <int slot, class Class> static void handle_error(typename Class::CHandle *handle, int *code, ...)
@@ -48,7 +48,8 @@ template <class Function> struct Adapters {
     }
 
     template <class Class>
-    __attribute__((noinline)) static void call_handler(Function *function, typename Class::CHandle handle, int *code)
+    __attribute__((noinline)) static void call_handler(Function *function, typename Class::CHandle handle,
+                                                       int *code)
     {
         with_object<Class>(handle, [&](Class &object) { function(object, code); });
     }
@@ -60,17 +61,20 @@ template <class Function> struct Adapters {
             if (functions[slot].compare_exchange_strong(present, function) || present == function)
                 return slot;
         }
-        throw std::length_error("Tern's C++ bindings take 64 different reductions, or error handlers of a kind");
+        throw std::length_error(
+            "Tern's C++ bindings take 64 different reductions, or error handlers of a kind");
     }
 };
 
-template <int... slots> MPI_User_function *reduction_for(User_function *function, std::integer_sequence<int, slots...>)
+template <int... slots>
+MPI_User_function *reduction_for(User_function *function, std::integer_sequence<int, slots...>)
 {
     using Table = Adapters<User_function>;
     return std::array{&Table::reduce<slots>...}[Table::slot_of(function)];
 }
 
-template <class Class, int... slots> auto handler_for(Handler_function<Class> *function, std::integer_sequence<int, slots...>)
+template <class Class, int... slots>
+auto handler_for(Handler_function<Class> *function, std::integer_sequence<int, slots...>)
 {
     using Table = Adapters<Handler_function<Class>>;
     return std::array{&Table::template handle_error<slots, Class>...}[Table::slot_of(function)];
@@ -86,7 +90,8 @@ template <class Class> struct Keyval {
     Delete_function<Class> *destroy;
     void *extra;
 
-    static int call_copy(typename Class::CHandle handle, int keyval, void *state, void *in, void *out, int *flag)
+    static int call_copy(typename Class::CHandle handle, int keyval, void *state, void *in, void *out,
+                         int *flag)
     {
         auto *self = static_cast<Keyval *>(state);
         if (self->c_copy)

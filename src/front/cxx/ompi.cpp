@@ -47,12 +47,12 @@ Comm_Null COMM_NULL(MPI_COMM_NULL);
     extern "C" void _ZN3MPI4CommC2E##mangled_parameters(__VA_ARGS__) __attribute__((alias(#function)))
 
 extern "C" {
-static void construct_null(void *place)
+__attribute__((visibility("hidden"))) void construct_null(void *place)
 {
     new (place) Comm_Null(MPI_COMM_NULL);
 }
 
-static void construct_copy(void *place, const Comm_Null &original)
+__attribute__((visibility("hidden"))) void construct_copy(void *place, const Comm_Null &original)
 {
     new (place) Comm_Null(original.handle);
 }
@@ -71,8 +71,8 @@ CREATE_KEYVAL(Comm, MPI_Comm_create_keyval)
 CREATE_KEYVAL(Datatype, MPI_Type_create_keyval)
 CREATE_KEYVAL(Win, MPI_Win_create_keyval)
 
-Intercomm Intracomm::Spawn_multiple(int count, const char **commands, const char ***arguments, const int *maxprocs,
-                                    const Info *infos, int root, int *errcodes)
+Intercomm Intracomm::Spawn_multiple(int count, const char **commands, const char ***arguments,
+                                    const int *maxprocs, const Info *infos, int root, int *errcodes)
 {
     std::vector<MPI_Info> handles;
     for (int i = 0, used = Get_rank() == root ? count : 0; i < used; i++)
@@ -83,8 +83,8 @@ Intercomm Intracomm::Spawn_multiple(int count, const char **commands, const char
     return result;
 }
 
-Intercomm Intracomm::Spawn_multiple(int count, const char **commands, const char ***arguments, const int *maxprocs,
-                                    const Info *infos, int root)
+Intercomm Intracomm::Spawn_multiple(int count, const char **commands, const char ***arguments,
+                                    const int *maxprocs, const Info *infos, int root)
 {
     return Spawn_multiple(count, commands, arguments, maxprocs, infos, root, MPI_ERRCODES_IGNORE);
 }

@@ -78,7 +78,7 @@ void ledger_settle(struct ledger *ledger, int64_t place, int64_t bytes)
     struct shm_ledger *totals = ledger->totals;
     if (bytes == 0 || place < totals->horizon)
         return;
-    int64_t settled = totals->settled += bytes;
+    int64_t settled = atomic_fetch_add(&totals->settled, bytes) + bytes;
     totals->moved_at = clock_now();
     if (ledger == &inbound && settled < totals->claimed)
         wake_those_whose_turn_it_is(settled);
