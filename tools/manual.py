@@ -1,4 +1,4 @@
-"""manual.py BUILD: writes a man page for each program in BUILD/bin from its --help, so the two always agree."""
+"""manual.py BUILD: writes a man page for each program in BUILD/bin from its --help, so the two agree."""
 
 import re
 import subprocess
