@@ -159,12 +159,15 @@ bool health_all_transmitted(void)
     return tcp.busy_outputs == 0 && kernel_holds_none(SIOCOUTQNSD);
 }
 
-/* Leaving with unread input resets a connection and drops what is not acknowledged, so this waits. */
-void health_say_goodbye(void)
+void health_tell_all(enum frame frame)
 {
-    for (struct link *link = tcp.open.next; link != &tcp.open; link = link->next) {
-        output_control(CONTAINER_OF(link, struct connection, link)->peer, FRAME_GOODBYE, NULL, 0);
-    }
+    for (struct link *link = tcp.open.next; link != &tcp.open; link = link->next)
+        output_control(CONTAINER_OF(link, struct connection, link)->peer, frame, NULL, 0);
+}
+
+/* Leaving with unread input resets a connection and drops what is not acknowledged. */
+void health_await_acknowledgements(void)
+{
     int64_t deadline = clock_now() + SILENCE_LIMIT;
     for (int64_t nap = 20 * MICROSECOND; clock_now() < deadline; nap = smaller(2 * nap, 2 * MILLISECOND)) {
         tcp_network.poll();

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -19,8 +20,9 @@ static char buffer[FRAME_LIMIT + READ_BYTES];
 
 static COLD void reject(const struct peer *peer, const char *what)
 {
-    tcp.user->lost(peer->process,
-                   format_text("it sent %s; do all ranks use the same version of Tern?", what));
+    char reason[200];
+    snprintf(reason, sizeof reason, "it sent %s; do all ranks use the same version of Tern?", what);
+    tcp.user->lost(peer->process, reason);
 }
 
 static void advance_bulk(struct peer *peer, int64_t bytes)
@@ -68,6 +70,8 @@ static void handle_control(struct peer *peer, enum frame frame, const struct pac
 {
     if (frame == FRAME_GOODBYE) {
         health_note_goodbye(peer);
+    } else if (frame == FRAME_RETURN) {
+        peer->said_goodbye = false;
     } else if (frame == FRAME_ASK) {
         struct ask ask;
         read_payload(peer, header, payload, &ask, sizeof ask);
@@ -87,10 +91,8 @@ static void handle_frame(struct peer *peer, struct packet *header, const char *p
 {
     enum frame frame = header->stamp;
     header->stamp = 0;
-    if (likely(frame == FRAME_PACKET || frame == FRAME_BULK)) {
+    if (likely(frame == FRAME_PACKET || frame == FRAME_BULK))
         peer->is_used = tcp.carries_traffic = true;
-        peer->said_goodbye = false;
-    }
     if (likely(frame == FRAME_PACKET))
         tcp.user->deliver(peer->process, header, payload);
     else if (frame == FRAME_BULK)

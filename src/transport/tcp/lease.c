@@ -172,8 +172,9 @@ bool lease_on_grant(struct peer *peer)
 {
     struct claim *claim = &peer->lease.claim;
     int64_t granted = claim->bytes;
+    /* What was held is dropped when a write fails. */
     if (!granted || !list_is_empty(&claim->link))
-        return false;
+        return peer->health.write_error;
     ledger_drop(&outbound, claim);
     claim_next_unit(peer, granted);
     release(peer, granted);

@@ -7,6 +7,7 @@
 #include "boot/boot.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,8 +38,12 @@ static int listen_at(struct endpoint endpoint)
         close(listener);
         return error;
     }
-    if (family != AF_UNIX)
+    if (family != AF_UNIX) {
         tcp.card.port = ntohs(family == AF_INET ? endpoint.ipv4.sin_port : endpoint.ipv6.sin6_port);
+        /* Callers stay in the kernel until they speak, so a crowd of real ones does not count as strangers.
+         */
+        setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){SILENCE_LIMIT / SECOND}, sizeof(int));
+    }
     static struct link listeners = {&listeners, &listeners};
     list_append(&listeners, &connection_create(listener, PHASE_LISTENING, family != AF_UNIX)->link);
     return 0;

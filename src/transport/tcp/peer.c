@@ -168,6 +168,8 @@ void peer_adopt(struct peer *peer, struct connection *connection)
     peer->health = (struct health){0};
     health_note_write(peer);
     grant_count_connection(peer, 1);
+    if (tcp.is_finished)
+        output_control(peer, FRAME_GOODBYE, NULL, 0);
     if (!output_is_empty(&peer->output))
         output_schedule(peer);
 }

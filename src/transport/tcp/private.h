@@ -266,4 +266,5 @@ void health_note_end(struct peer *peer, int error);
 /* Ends the job, unless nothing depends on this peer any more. */
 void health_lose(struct peer *peer);
 bool health_all_transmitted(void);
-void health_say_goodbye(void);
+void health_tell_all(enum frame frame);
+void health_await_acknowledgements(void);

@@ -257,7 +257,10 @@ bool tcp_is_busy(void)
 
 void tcp_set_finished(bool finished)
 {
+    if (tcp.is_finished == finished || !tcp.user)
+        return;
     tcp.is_finished = finished;
-    if (finished && tcp.user)
-        health_say_goodbye();
+    health_tell_all(finished ? FRAME_GOODBYE : FRAME_RETURN);
+    if (finished)
+        health_await_acknowledgements();
 }

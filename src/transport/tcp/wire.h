@@ -45,7 +45,8 @@ struct transcript {
 enum frame {
     FRAME_PACKET,
     FRAME_BULK,    /* the payload is a `struct piece`, and that piece's data follows the frame */
-    FRAME_GOODBYE, /* unless more follows, the end of this connection is not a loss */
+    FRAME_GOODBYE, /* the end of this connection is no longer a loss */
+    FRAME_RETURN,  /* a session has started MPI again, so it is */
     FRAME_ASK,     /* a `struct ask`; one at a time */
     FRAME_GRANT,   /* of the whole ask; the payload is the `struct terms` that hold from now on */
     FRAME_TERMS    /* new terms alone, for a sender whose allowance has become too large */
