@@ -7,7 +7,7 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test soak test-networks test-sanitizers test-threads fuzz lint format docs compare install package clean help
+.PHONY: all demo test soak test-networks test-sanitizers test-threads test-apps fuzz lint format docs compare compare-apps install package clean help
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGETS)
 define build
@@ -56,6 +56,10 @@ soak: ## run checked traffic across test hosts for 20 minutes, with stops and ou
 	$(call build,$(BUILD),,all test_soak_soak)
 	python3 tests/soak/soak.py --build $(BUILD)
 
+test-apps: all ## run packaged applications under their own MPI and under Tern; options go in APPS="--help"
+	@tools/install-packages apps
+	python3 -m tests.apps --build $(BUILD) --work $(BUILD)/apps $(APPS)
+
 fuzz: ## run each fuzzer briefly, from a fixed seed
 	@tools/install-packages build fuzz
 	$(call build,$(BUILD)-fuzz,$(CHECKED) -DCMAKE_C_COMPILER=clang -DTERN_SANITIZE=address$(comma)undefined$(comma)fuzzer-no-link,fuzzers)
@@ -77,6 +81,10 @@ docs: ## rewrite the table of docs/settings.md
 compare: all ## time Tern beside other MPI libraries; options go in COMPARE="--help"
 	@tools/install-packages compare
 	python3 -m bench.compare --build $(BUILD) $(COMPARE)
+
+compare-apps: all ## time LAMMPS, GROMACS and NWChem under their own MPI and under Tern
+	@tools/install-packages apps
+	python3 -m bench.applications --build $(BUILD) $(COMPARE)
 
 install: all ## install in PREFIX
 	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -24,7 +24,9 @@ TEMPERATURES = pytest.mark.parametrize("temperature", ["cold", "warm"])
 
 @pytest.fixture
 def disagree(mpiexec, prefix):
-    return lambda ranks, *words, **options: mpiexec("-n", ranks, prefix / "tests/coll/disagree", *words, **options)
+    return lambda ranks, *words, **options: mpiexec(
+        "-n", ranks, prefix / "tests/coll/disagree", *words, **options
+    )
 
 
 @TEMPERATURES
