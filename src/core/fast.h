@@ -22,7 +22,7 @@ ALWAYS_INLINE struct channel *route_channel(const struct route *route)
     return channel_to(route->comm->lane, group_process(route->comm->peers, route->rank));
 }
 
-/* The most that goes as one packet. */
+/* The most that goes as one packet through shared memory. */
 extern int64_t single_packet_limit;
 
 bool send_eager_remote(struct channel *channel, struct packet header, struct payload payload);

@@ -75,7 +75,7 @@ static int open_transports(void)
     introduce_job();
     spin_configure();
     /* Checks are made on the general path. */
-    single_packet_limit = settings.check ? -1 : smaller(settings.eager_limit, PACKET_PAYLOAD_LIMIT);
+    single_packet_limit = settings.check ? -1 : smaller(settings.eager_limit, CELL_BYTES);
     for (int index = 0; index < LANE_COUNT; index++)
         init_lane(&lanes[index], index);
     bool needs_network = process_find_locals(allows_shared_memory);

@@ -21,7 +21,7 @@ OUT_OF_LINE bool send_eager_remote(struct channel *channel, struct packet header
     /* A sender that never polled would never learn that it has been throttled. */
     if (channel->messages_sent % NETWORK_SENDS_PER_POLL == NETWORK_SENDS_PER_POLL - 1)
         return false;
-    return channel_put(channel, &header, &payload);
+    return payload.bytes <= PACKET_PAYLOAD_LIMIT && channel_put(channel, &header, &payload);
 }
 
 static void *contiguous_data(const struct request *request)
@@ -73,7 +73,8 @@ static bool put_header(struct channel *channel, struct request *request)
     bool wants_end = !eager || request_has(request, REQUEST_SYNCHRONOUS);
     bool whole =
         !wants_end && request->bytes <= single_packet_limit &&
-        (channel->network || request->bytes <= SHM_INLINE_LIMIT || shm_has_cell(channel->link.port, false));
+        (channel->network ? request->bytes <= PACKET_PAYLOAD_LIMIT
+                          : request->bytes <= SHM_INLINE_LIMIT || shm_has_cell(channel->link.port, false));
     struct offer offer = {request->bytes, 0, request->object.handle,
                           (eager ? OFFER_DATA_FOLLOWS : 0) | (wants_end ? OFFER_WANTS_END : 0) |
                               (request_has(request, REQUEST_SYNCHRONOUS) ? OFFER_IS_SYNCHRONOUS : 0)};
@@ -104,13 +105,14 @@ static bool put_header(struct channel *channel, struct request *request)
     return true;
 }
 
-/* The size of the next piece for a local peer, or 0 to wait for a cell. Small pieces let the receiver start
- * sooner, and large ones cost less. */
+/* The size of the next piece for a local peer, or 0 to wait for a cell. Each piece costs the receiver a cache
+ * miss before it can start, so they are as few as possible, and equal. */
 static int64_t local_piece_limit(struct channel *channel, const struct request *request)
 {
+    int64_t pieces = (request->bytes + CELL_BYTES - 1) / CELL_BYTES;
     if (request->bytes - request->position <= INLINE_PIECE ||
         shm_has_cell(channel->link.port, request->bytes > settings.eager_limit))
-        return request->bytes > 4 * CELL_BYTES ? CELL_BYTES : CELL_BYTES / 2;
+        return round_up((request->bytes + pieces - 1) / pieces, CACHE_LINE);
     /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
     return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;
 }
