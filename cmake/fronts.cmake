@@ -3,7 +3,10 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(generated_files
   ${generated}/api/constants.h ${generated}/api/bodies.h ${generated}/api/missing.h
-  ${PROJECT_BINARY_DIR}/include/mpi.h)
+  ${generated}/api/traced.h ${generated}/api/traced.c ${PROJECT_BINARY_DIR}/include/mpi.h)
+target_sources(tern_core PRIVATE ${generated}/api/traced.c)
+# Link-time optimisation would copy the bodies into their wrappers, and take longer for it.
+set_source_files_properties(${generated}/api/traced.c PROPERTIES COMPILE_OPTIONS "-fno-lto;-g1")
 file(GLOB chapters CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/api/functions api/functions/*.txt)
 list(TRANSFORM chapters REPLACE "txt$" "c")
 

@@ -1,1 +1,1 @@
-install(FILES heat.c DESTINATION share/tern/examples)
+install(FILES heat.c pitfalls.c DESTINATION share/tern/examples)

@@ -7,6 +7,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from constants import HANDLE_FAMILIES, read_constants
+from emit_tracing import body_call
 from emit_translation import is_translated
 from functions import Function, Parameter
 from kinds import Shape
@@ -298,10 +299,10 @@ class Entry:
         if self.array_checks:
             lines.append(f"code = {' ?: '.join(self.array_checks)};")
             lines.append(f"if (unlikely(code)) {{ {' '.join(self.cleanup)} return {refuse}; }}")
-        body = function.body if has_body else "NO_BODY"
+        call = body_call(function, self.arguments) if has_body else f"NO_BODY({', '.join(self.arguments)})"
         return [
             *lines,
-            f"code = {body}({', '.join(self.arguments)});",
+            f"code = {call};",
             *self.results,
             *self.cleanup,
             f"return {finish};",

@@ -16,6 +16,7 @@ import emit_fortran_calls
 import emit_fortran_modules
 import emit_fortran_peers
 import emit_header
+import emit_tracing
 import emit_translation
 from functions import forms, read_functions
 from text import ROOT
@@ -50,6 +51,8 @@ def c_files(abis: list[str]) -> dict[str, str]:
         "generated/api/constants.h": emit_core.constants_header(),
         "generated/api/bodies.h": emit_core.bodies_header(),
         "generated/api/missing.h": emit_core.missing_header(bodies),
+        "generated/api/traced.h": emit_tracing.wrappers_header(bodies),
+        "generated/api/traced.c": emit_tracing.wrappers_source(bodies),
         "include/mpi.h": emit_header.header("standard"),
     }
     for abi in abis:

@@ -17,6 +17,7 @@ extern const struct command env_command;
 extern const struct command tune_command;
 extern const struct command ps_command;
 extern const struct command inspect_command;
+extern const struct command report_command;
 
 /* Prints "tern COMMAND: TEXT" and exits with status 1. */
 PRINTF_LIKE(1) _Noreturn void command_fail(const char *format, ...);

@@ -9,7 +9,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &info_command, &bench_command, &env_command, &tune_command, &ps_command, &inspect_command,
+    &info_command, &bench_command,   &env_command,    &tune_command,
+    &ps_command,   &inspect_command, &report_command,
 };
 
 static const struct command *running;

@@ -51,3 +51,7 @@ SETTING(leases, LEASES, SWITCH, "on", "on|off",
 SETTING(check, CHECK, SWITCH, "off", "on|off",
         "Slow checks for development, as with mpiexec --check: type signatures, buffers in use, leaks, and "
         "sends with no buffering")
+SETTING(profile, PROFILE, SWITCH, "off", "on|off",
+        "Whether MPI_Finalize prints where the time in MPI went; the same on all ranks")
+SETTING(trace, TRACE, TEXT, "", "folder",
+        "Records every call there, for `tern report`; the same on all ranks")

@@ -2,6 +2,7 @@
 #include "api/bodies.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/observer.h"
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
@@ -112,6 +113,7 @@ int api_finalize(void)
         error = coll_check_leftovers(world);
     if (error)
         return error;
+    OBSERVE(world_ends, world);
     /* Their memory stays, because the handle table still points to it. */
     world->scope.object.kind = OBJECT_NONE;
     self->scope.object.kind = OBJECT_NONE;

@@ -38,6 +38,7 @@ struct comm {
     struct session *session;              /* NULL in the world model */
     struct send_buffer *send_buffer;      /* see p2p/buffered.h */
     char *name;
+    _Atomic uint32_t trace_number; /* see tool/trace/tracer.h */
 
     /* Called when the last hold goes: maybe on the helper, and with the lane locked. Runs no user code. */
     void (*destroy)(struct comm *comm);

@@ -4,6 +4,7 @@
 #include "core/spin.h"
 
 #include "base/clock.h"
+#include "base/observer.h"
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "core/network.h"
@@ -142,7 +143,10 @@ bool spin_yield_quickly(void)
     if (!job.oversubscribed || !self.quick_yields_left)
         return false;
     self.quick_yields_left--;
+    int64_t before = is_observed() ? clock_now() : 0;
     sched_yield();
+    if (unlikely(before))
+        OBSERVE(idled, clock_now() - before, 0);
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/events.h"
 #include "base/memory.h"
+#include "base/observer.h"
 #include "base/settings.h"
 
 enum {
@@ -76,7 +77,9 @@ struct arrival *unexpected_add(struct channel *channel, const struct packet *pac
     int64_t bytes = envelope->offer.bytes;
     if (bytes > ARRIVAL_INLINE_BYTES)
         arrival->envelope.offer.address = (uintptr_t)allocate(bytes);
-    if (unlikely(change_pool(lane, bytes, 1) > pool_limit())) {
+    int64_t pooled = change_pool(lane, bytes, 1);
+    OBSERVE(queued, channel->process, lane->unexpected.length, pooled, pooled > pool_limit());
+    if (unlikely(pooled > pool_limit())) {
         atomic_store(&segment.own->congested, true);
         tell_throttle(channel, true);
     }

@@ -2,6 +2,7 @@
 #include "core/wait.h"
 
 #include "base/clock.h"
+#include "base/observer.h"
 #include "base/settings.h"
 #include "core/network.h"
 #include "core/pool.h"
@@ -91,6 +92,7 @@ ALWAYS_INLINE int wait_locked(struct wait *wait, struct lane *lane, bool (*is_ov
     lane_review_needs(lane);
     lane->counters.spinning_time += idleness.spun;
     lane->counters.sleeping_time += idleness.slept;
+    OBSERVE(idled, idleness.spun, idleness.slept);
     return 0;
 }
 
@@ -168,6 +170,7 @@ static void nap_if_idle(struct lane *lane)
         return;
     spin_sleep(&testing.idleness, lane, smaller(workless / 200, LONGEST_NAP), NULL, NULL);
     testing.napped_at = clock_now();
+    OBSERVE(idled, 0, testing.napped_at - now);
     if (!testing.idleness.since)
         testing.workless_since = 0;
 }

@@ -1,6 +1,8 @@
 /* How an entry begins and ends, and all that the generated ones call in between. */
 #pragma once
 
+#include "api/traced.h"
+#include "base/observer.h"
 #include "base/thread.h"
 #include "core/errhandler.h"
 #include "front/callers.h"
@@ -11,6 +13,9 @@
 #include "front/values.h"
 
 #define ENTER(call) (current_call = (struct call_site){call, __builtin_return_address(0)})
+
+/* Calls a body, through its wrapper while the profile or the trace is on. */
+#define CALL_BODY(body, ...) (is_observed() ? traced_##body(__VA_ARGS__) : body(__VA_ARGS__))
 
 /* Stands for a body that does not exist, after `refuse_missing` has made it unreachable. */
 #define NO_BODY(...) no_body(0, ##__VA_ARGS__)

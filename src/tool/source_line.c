@@ -47,7 +47,7 @@ static bool find_line(Dwarf *dwarf, uintptr_t address, char *text, int capacity)
     return false;
 }
 
-static bool describe_by_dwarf(const char *path, uintptr_t address, char *text, int capacity)
+bool source_find_line(const char *path, uintptr_t address, char *text, int capacity)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_libdw);
@@ -72,12 +72,26 @@ void source_describe(const void *return_address, char *text, int capacity)
         return;
     }
     uintptr_t address = (uintptr_t)call - module->l_addr;
-    if (describe_by_dwarf(module->l_name[0] ? module->l_name : "/proc/self/exe", address, text, capacity))
+    if (source_find_line(module->l_name[0] ? module->l_name : "/proc/self/exe", address, text, capacity))
         return;
     if (place.dli_sname)
         snprintf(text, capacity, "%s in %s", place.dli_sname, basename(place.dli_fname));
     else
         snprintf(text, capacity, "%s+0x%" PRIxPTR, basename(place.dli_fname), address);
+}
+
+uintptr_t source_locate(const void *return_address, char *path, int capacity)
+{
+    const char *call = (const char *)return_address - 1;
+    Dl_info place;
+    struct link_map *module;
+    path[0] = '\0';
+    if (!dladdr1(call, &place, (void **)&module, RTLD_DL_LINKMAP))
+        return (uintptr_t)call;
+    char *whole = realpath(module->l_name[0] ? module->l_name : "/proc/self/exe", NULL);
+    snprintf(path, capacity, "%s", whole ? whole : place.dli_fname);
+    free(whole);
+    return (uintptr_t)call - module->l_addr;
 }
 
 static bool is_in_tern(const void *address)

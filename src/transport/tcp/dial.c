@@ -4,6 +4,7 @@
 #include "transport/tcp/private.h"
 
 #include "base/memory.h"
+#include "base/observer.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,7 +20,7 @@
 
 struct dial {
     int count, next, round;
-    int64_t deadline;
+    int64_t started, deadline;
     struct invitation invitation; /* its number is 0 if there is none */
     int errors[CARD_ADDRESS_LIMIT];
     struct endpoint endpoints[CARD_ADDRESS_LIMIT];
@@ -123,6 +124,7 @@ void dial_start(struct peer *peer, const struct invitation *invitation)
     struct dial *dial = NEW(struct dial);
     int64_t now = clock_now();
     dial->count = peer_endpoints(peer, dial->endpoints);
+    dial->started = now;
     dial->deadline = now + SILENCE_LIMIT;
     for (int i = 0; i < dial->count; i++)
         dial->errors[i] = ETIMEDOUT;
@@ -155,6 +157,8 @@ void dial_end(struct peer *peer, int endpoint)
         connection_close(CONTAINER_OF(peer->attempts.next, struct connection, link));
     if (endpoint >= 0 && peer->dial->count > 1)
         card_note_success(&peer->dial->endpoints[endpoint]);
+    if (peer->dial && !peer->failure && !output_is_empty(&peer->output))
+        OBSERVE(connected, peer->process, clock_now() - peer->dial->started);
     free(peer->dial);
     peer->dial = NULL;
     list_leave(&peer->timer_link);

@@ -6,6 +6,8 @@
 #include "transport/tcp/private.h"
 
 #include "base/memory.h"
+#include "base/observer.h"
+#include "base/settings.h"
 #include "boot/boot.h"
 
 #include <errno.h>
@@ -15,7 +17,9 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#define CHECK_INTERVAL SECOND
+/* A trace looks often enough to see a connection wait for the retransmission timer, which takes 200 ms. */
+#define CHECK_INTERVAL (settings.trace[0] ? 40 * MILLISECOND : SECOND)
+#define STALLED_AFTER (100 * MILLISECOND)
 
 static int64_t check_at; /* 0 while no connection needs it */
 
@@ -34,7 +38,12 @@ static struct tcp_info sample(struct peer *peer)
     struct tcp_info info = {0};
     if (getsockopt(peer->connection->socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0) {
         tcp.user->counters->retransmissions += info.tcpi_total_retrans - peer->health.retransmissions;
+        if (info.tcpi_total_retrans != peer->health.retransmissions)
+            OBSERVE(resent, peer->process, info.tcpi_total_retrans - peer->health.retransmissions,
+                    peer->health.stalled_for);
         peer->health.retransmissions = info.tcpi_total_retrans;
+        int64_t quiet = info.tcpi_unacked ? info.tcpi_last_data_sent * MILLISECOND : 0;
+        peer->health.stalled_for = quiet < STALLED_AFTER ? 0 : quiet + CHECK_INTERVAL / 2;
     }
     return info;
 }

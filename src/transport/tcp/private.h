@@ -93,6 +93,7 @@ struct grant {
 
 struct health {
     uint32_t segments_in, retransmissions, losses_reported;
+    int64_t stalled_for; /* as of the next sample, if that finds a retransmission */
     int silent_checks, write_error;
     bool has_written; /* since the last check that found nothing in flight */
 };

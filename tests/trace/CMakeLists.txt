@@ -1,0 +1,6 @@
+if(TARGET test_trace_synthetic)
+  target_include_directories(test_trace_synthetic PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endif()
+if(TARGET test_fuzz_trace)
+  target_link_libraries(test_fuzz_trace PRIVATE tern_report)
+endif()
