@@ -94,6 +94,12 @@ static void threads(void)
     }
 }
 
+static void long_run(void)
+{
+    for (int i = 0; i < 1800000; i++)
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+}
+
 static void crash(void)
 {
     if (rank == 0) {
@@ -151,7 +157,7 @@ int main(int argc, char **argv)
                      {"threads", threads},
                      {"crash", crash},
                      {"deadlock", deadlock},
-                     {"converse", converse}};
+                     {"converse", converse}, {"long", long_run}};
     CHECK(argc == 2);
     if (strcmp(argv[1], "session") == 0) {
         session();
