@@ -23,7 +23,8 @@ SHARES = {
     "gather": f"sendbuf == TN_IN_PLACE ? {RECEIVED} : {SENT}",
     "gatherv": f"sendbuf == TN_IN_PLACE ? bytes_of(counts_at(recvcounts, comm->rank), recvtype) : {SENT}",
     "scatter": f"recvbuf == TN_IN_PLACE ? {SENT} : {RECEIVED}",
-    "scatterv": f"recvbuf == TN_IN_PLACE ? bytes_of(counts_at(sendcounts, comm->rank), sendtype) : {RECEIVED}",
+    "scatterv": f"recvbuf == TN_IN_PLACE ? bytes_of(counts_at(sendcounts, comm->rank), sendtype)"
+    f" : {RECEIVED}",
     "alltoall": f"{PEERS} * (sendbuf == TN_IN_PLACE ? {RECEIVED} : {SENT})",
     "alltoallv": f"sendbuf == TN_IN_PLACE ? bytes_of_all(recvcounts, {PEERS}, recvtype)"
     f" : bytes_of_all(sendcounts, {PEERS}, sendtype)",

@@ -123,19 +123,21 @@ static bool press_peers(struct idleness *idleness, struct lane *lane, int64_t id
     return pulled;
 }
 
-static void yield(int64_t now)
+/* Returns the time afterwards. */
+static int64_t yield(int64_t now)
 {
     sched_yield();
     int64_t after = clock_now();
     self.core_is_shared = after - now > SHARED_CORE_YIELD;
     self.quick_yields_left = after - now > hogging_yield ? 0 : QUICK_YIELDS;
     if (after - now <= hogging_yield)
-        return;
+        return after;
     /* One slow yield may be an accident, such as a peer's page faults, so the span grows only if they recur.
      */
     bool recurs = now - self.sleep_instead_until < hogging_yield;
     self.sleep_instead_for = recurs ? smaller(4 * self.sleep_instead_for, SLEEP_INSTEAD_FOR) : MILLISECOND;
     self.sleep_instead_until = after + self.sleep_instead_for;
+    return after;
 }
 
 bool spin_yield_quickly(void)
@@ -182,7 +184,8 @@ enum rest spin_rest(struct idleness *idleness, struct lane *lane)
     if (settings.wait == WAIT_SLEEP || yields_are_useless || idle > STAY_AWAKE ||
         now < self.sleep_instead_until)
         return REST_NEEDS_SLEEP;
-    yield(now);
+    idleness->looked_at = yield(now);
+    idleness->spun += idleness->looked_at - now;
     return REST_TAKEN;
 }
 

@@ -42,7 +42,7 @@ def report(tern):
 
 @pytest.fixture(scope="session")
 def every_way(mpiexec, scenario, tmp_path_factory):
-    """The folder and the profile of scenario.c's every_way on three ranks, of which one is on another host."""
+    """The folder and the profile of scenario.c's every_way on three ranks and two hosts."""
     folder = tmp_path_factory.mktemp("every-way") / "new" / "trace"
     arguments = ["-n", 3, "--profile", "--trace", folder, scenario, "every-way"]
     return folder, mpiexec(*arguments, env={"TERN_FAKE_HOSTS": "2,1"}, check=True).stderr

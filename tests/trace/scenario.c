@@ -153,11 +153,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"every-way", every_way},
-                     {"threads", threads},
-                     {"crash", crash},
-                     {"deadlock", deadlock},
-                     {"converse", converse}, {"long", long_run}};
+    } scenarios[] = {{"every-way", every_way}, {"threads", threads},   {"crash", crash},
+                     {"deadlock", deadlock},   {"converse", converse}, {"long", long_run}};
     CHECK(argc == 2);
     if (strcmp(argv[1], "session") == 0) {
         session();

@@ -17,9 +17,21 @@ def browse(run, root, tmp_path):
         probed = tmp_path / "probed.html"
         text = page.read_text().replace('<script id="data"', CATCH_ERRORS + '<script id="data"')
         probed.write_text(f"{text}<script>{(root / 'tests/trace/probe.js').read_text()}</script>")
-        offline = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        offline = [
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+        ]
         options = ["--headless", "--no-sandbox", "--disable-gpu", "--window-size=1200,1000", *offline]
-        dom = run("chromium", *options, f"--user-data-dir={tmp_path}/chromium", "--dump-dom", probed.as_uri(), timeout=180, check=True).stdout
+        dom = run(
+            "chromium",
+            *options,
+            f"--user-data-dir={tmp_path}/chromium",
+            "--dump-dom",
+            probed.as_uri(),
+            timeout=180,
+            check=True,
+        ).stdout
         seen = json.loads(html.unescape(re.search(r'<pre[^>]* id="seen">(.*?)</pre>', dom)[1]))
         assert seen["errors"] == []
         return seen

@@ -27,7 +27,9 @@ def test_the_table_accounts_for_every_byte(every_way):
     _, profile = every_way
     rest = re.search(r"more places: \d+ calls, (\d+) bytes", profile)
     sent_and_received = 2 * (120 + 100000 + 50 + 3000 + 300)
-    assert sum(size for _, size in rows_of(profile).values()) + int(rest[1]) == 3 * (sent_and_received + 40 + 24 + 17)
+    assert sum(size for _, size in rows_of(profile).values()) + int(rest[1]) == 3 * (
+        sent_and_received + 40 + 24 + 17
+    )
     assert len(profile.splitlines()) < 35
 
 
@@ -47,7 +49,9 @@ def test_it_tells_waiting_from_moving_data(mpiexec, pitfalls):
 def test_it_names_a_poll_loop(mpiexec, pitfalls, place):
     profile = mpiexec("-n", 2, "--profile", pitfalls, "poll-loop", check=True).stderr
     where = place("MPI_Test(", "examples/pitfalls.c")
-    empty, calls = re.search(rf"MPI_Test at {where} is a poll loop: (\d+) of its (\d+) calls", profile).groups()
+    empty, calls = re.search(
+        rf"MPI_Test at {where} is a poll loop: (\d+) of its (\d+) calls", profile
+    ).groups()
     assert int(calls) - int(empty) == 10
 
 

@@ -84,14 +84,19 @@ def test_a_crash_leaves_a_trace(mpiexec, scenario, report, place, tmp_path):
     assert mpiexec("-n", 2, "--trace", tmp_path, scenario, "crash").returncode
     data = report(tmp_path)
     text = data["findings"][0]["text"]
-    assert f"rank 0 it ends in MPI_Recv at {place('waits for the dead')}, where rank 0 waits for rank 1" in text
+    assert (
+        f"rank 0 it ends in MPI_Recv at {place('waits for the dead')}, where rank 0 waits for rank 1" in text
+    )
     assert f"rank 1 it ends outside MPI, after MPI_Recv at {place('before the crash')}" in text
     assert len(arrows_of(data)) == 1
 
 
 def test_a_deadlock_leaves_a_trace(mpiexec, scenario, report, place, tmp_path):
     assert mpiexec("-n", 2, "--trace", tmp_path, scenario, "deadlock").returncode
-    assert f"ranks 0-1 it ends in MPI_Recv at {place('/* deadlock */')}" in report(tmp_path)["findings"][0]["text"]
+    assert (
+        f"ranks 0-1 it ends in MPI_Recv at {place('/* deadlock */')}"
+        in report(tmp_path)["findings"][0]["text"]
+    )
 
 
 def test_a_full_disk_ends_the_trace_and_not_the_job(run, scenario, report, tmp_path):
@@ -136,7 +141,11 @@ def overwrite(offset, data):
         ("rank1-0", overwrite(24, b"another!"), "is from another job"),
         ("rank1-1", overwrite(HEADER + 2 * RECORD, b"\x09"), "at byte 160: a record is of no known kind"),
         ("rank1-1", overwrite(HEADER + 2 * RECORD, bytes(RECORD)), "records before this one are blank"),
-        ("rank1-1", overwrite(HEADER + 2 * RECORD + 2, b"\xff\xff"), "names a call site that the notes do not"),
+        (
+            "rank1-1",
+            overwrite(HEADER + 2 * RECORD + 2, b"\xff\xff"),
+            "names a call site that the notes do not",
+        ),
         ("rank1-1", overwrite(HEADER + 2 * RECORD + 8, bytes(8)), "time runs backward"),
     ],
 )
@@ -188,7 +197,10 @@ def test_perfetto(tern, stored):
     assert starts.keys() == ends.keys()
     assert {each["args"]["communicator"] for each in starts.values()} == {NAME}
     for flow in [*starts.values(), *ends.values()]:
-        assert any(each["tid"] == flow["tid"] and each["ts"] <= flow["ts"] <= each["ts"] + each["dur"] for each in slices)
+        assert any(
+            each["tid"] == flow["tid"] and each["ts"] <= flow["ts"] <= each["ts"] + each["dur"]
+            for each in slices
+        )
 
 
 def test_otf2_print_and_vite_read_the_archive(tern, run, stored):

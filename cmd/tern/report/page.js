@@ -51,8 +51,9 @@ function add(parent, tag, text = "", className = "") {
 }
 
 function addSwatch(parent, color, name) {
-  add(parent, "span", "", "swatch").style.background = color;
-  parent.append(`${name}\u2003`);
+  const key = add(parent, "span", "", "key");
+  add(key, "span", "", "swatch").style.background = color;
+  key.append(name);
 }
 
 function prepare(canvas, height) {
@@ -408,7 +409,8 @@ function writeFindings() {
 
 function writeSites() {
   for (const site of data.sites.filter((each) => each.calls).sort((a, b) => b.time - a.time).slice(0, 500)) {
-    const share = (part) => `${Math.round(clamp((100 * part) / (site.time || 1), 0, 100))}%`;
+    const starts = /^MPI_(Init|Init_thread|Session_init)$/.test(site.name); // before waits are told apart
+    const share = (part) => starts ? "" : `${Math.round(clamp((100 * part) / (site.time || 1), 0, 100))}%`;
     const row = add(byId("sites"), "tr");
     const shares = [site.waiting, site.time - site.waiting - site.asleep, site.asleep].map(share);
     for (const text of [site.name, site.place, count(site.calls), bytes(site.bytes), time(site.time), ...shares]) add(row, "td", text);

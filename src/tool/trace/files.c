@@ -247,6 +247,8 @@ static void take_sample(void)
 
 static void *scribe_run(UNUSED void *argument)
 {
+    /* The search for deadlocks knows by this name that the thread never calls MPI. */
+    pthread_setname_np(pthread_self(), "tern-scribe");
     struct processors all;
     memset(&all, 0xff, sizeof all);
     sched_setaffinity(0, sizeof all, all.sets);

@@ -130,8 +130,6 @@ static int begin(const char *function, struct comm *world)
     int error = is_prepared ? 0 : prepare();
     if (error)
         return error;
-    if (recording.writes && !is_observed())
-        files_start_scribe();
     struct tracer *tracer = trace_enter(function);
     if (tracer->depth == 1) {
         tracer->open->start = starting.ticks;
@@ -142,6 +140,8 @@ static int begin(const char *function, struct comm *world)
     /* Or the ranks that took longer over this would seem late for the program's first call. */
     if (world && !error)
         error = coll_barrier(world, NULL);
+    if (recording.writes && !is_observed())
+        files_start_scribe();
     trace_leave(tracer);
     if (!recording.began.ticks)
         recording.began = ticks_instant();

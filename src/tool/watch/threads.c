@@ -63,7 +63,8 @@ static bool is_exempt(int thread, const int blocked[], int blocked_count)
         if (blocked[i] == thread)
             return true;
     char name[TEXT_BYTES];
-    return read_task_file(thread, "comm", name) && strcmp(name, "tern-helper\n") == 0;
+    return read_task_file(thread, "comm", name) &&
+           (strcmp(name, "tern-helper\n") == 0 || strcmp(name, "tern-scribe\n") == 0);
 }
 
 bool threads_are_all_stuck(const int blocked[], int blocked_count, uint64_t *history)
