@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = [ROOT / name for name in ("src", "cmd", "bench", "examples")]
+FOLDERS = [ROOT / name for name in ("src", "cmd", "bench", "examples", "tests")]
 GCC_ONLY = re.compile(
     r" -(flto\S*|f(no-)?fat-lto-objects|mtls-dialect=\S+|fno-tree-\S+|fvect-cost-model=\S+)"
 )

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import peers, report
+from . import peers, plot, report
 from .measure import Comparison
 from .results import Results
 from .rows import read_rows
@@ -57,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=300, help="start no job after this long (default: 300)")
     add("--without-tern", action="store_true", help="measure only the peers")
     add("--all-times", action="store_true", help="also print every library's time")
+    add("--plot", type=Path, metavar="FILE", help="also draw the leads, as SVG")
     add("--isolated", action="store_true", help="stay in this network namespace, and install nothing")
     return parser.parse_args()
 
@@ -117,7 +118,9 @@ def main() -> None:
     if options.all_times:
         report.print_all_times(comparison)
         print()
-    report.print_leads(comparison)
+    leads = report.print_leads(comparison)
+    if options.plot:
+        options.plot.write_text(plot.draw(leads))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def describe_row(comparison: Comparison, row: Row) -> tuple[list[list[str]], flo
     return lines, statistics.geometric_mean(leads) if leads else None
 
 
-def print_leads(comparison: Comparison) -> None:
+def print_leads(comparison: Comparison) -> dict[Row, float]:
     lines = [["Row", "Cores", "Best peer", "Its µs", "Tern µs", "Lead", "Target", "Verdict"]]
     leads = {}
     for row in comparison.rows:
@@ -67,7 +67,7 @@ def print_leads(comparison: Comparison) -> None:
     if any(line[2].endswith("*") for line in lines):
         print("\n\\* A peer that might be faster never ran at this distance, so there is no lead.")
     if not leads:
-        return
+        return leads
     mean = statistics.geometric_mean(min(lead, LEAD_CAP) for lead in leads.values())
     met = sum(lead >= row.target for row, lead in leads.items())
     print(
@@ -79,6 +79,7 @@ def print_leads(comparison: Comparison) -> None:
     ):
         if rows:
             print(f"{title}: {'; '.join(row.label for row in rows)}.")
+    return leads
 
 
 def print_all_times(comparison: Comparison) -> None:
