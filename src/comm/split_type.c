@@ -1,7 +1,6 @@
 /* Splitting a communicator by what its members share: memory, a piece of hardware or a process set. */
 #include "api/bodies.h"
 #include "base/error.h"
-#include "boot/boot.h"
 #include "comm/communicator.h"
 #include "comm/hardware.h"
 #include "comm/session.h"
@@ -10,23 +9,19 @@
 
 #define RESOURCE_KEY "mpi_hw_resource_type"
 
-static bool is_on_this_machine(int process)
-{
-    return process < job.size ? boot_host_of(process) == boot_host_of(job.rank)
-                              : process_shares_memory(process);
-}
-
 static int join_none(struct comm *comm, struct comm **newcomm)
 {
     return comm_split(comm, TN_UNDEFINED, 0, NULL, newcomm);
 }
 
+/* Programs take a part of the hardware to lie within the ranks that share memory, so ranks that
+ * TERN_TRANSPORTS keeps off it count as being on hosts of their own. */
 static int split_by_resource(struct comm *comm, enum resource resource, int key, struct comm **newcomm)
 {
     int instance = resource < RESOURCE_COUNT ? resource_instance(resource) : RESOURCE_ABSENT;
     /* Ranks that name different resources must not meet. */
     int color = instance < 0 ? TN_UNDEFINED : instance * RESOURCE_COUNT + (int)resource;
-    return comm_split(comm, color, key, is_on_this_machine, newcomm);
+    return comm_split(comm, color, key, process_shares_memory, newcomm);
 }
 
 static int split_by_memory(struct comm *comm, int key, struct comm **newcomm)
@@ -56,7 +51,7 @@ static int split_unguided(struct comm *comm, int key, struct info *info, struct 
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         int instance = resource_instance(resource);
         int color = instance == RESOURCE_SEVERAL ? TN_UNDEFINED : instance - RESOURCE_ABSENT;
-        int error = comm_split(comm, color, key, is_on_this_machine, newcomm);
+        int error = comm_split(comm, color, key, process_shares_memory, newcomm);
         if (error || !*newcomm)
             return error;
         if ((*newcomm)->size < comm->size) {

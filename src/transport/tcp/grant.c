@@ -6,14 +6,19 @@
  * makes loss cheap, the window keeps growing until the first, and on a deep queue senders soon stop asking.
  * Races between ranks are harmless: they only lose one adjustment. */
 #include "transport/tcp/private.h"
+
+#include "boot/boot.h"
 #define QUEUEING_TIME MILLISECOND
 #define RECOVERY_STEP SECOND
 
 enum {
-    LEAST_WINDOW = LEAST_UNIT / 2,
+    LEAST_WINDOW = LEAST_UNIT, /* one packet at a time, or nearly */
+    LEAST_ALLOWANCE = 512,
     SHAPER_BURST = 4096, /* rate limiters pass about this much at once, so it says nothing of the rate */
-    ALLOWANCE_SHARES = 8,
-    PROBING_SHARE = 8
+    ALLOWANCE_SHARES = 32,
+    PROBING_SHARE = 8,
+    /* With more ranks on a host, one's data covers another's wait for a grant, so probing gains little. */
+    PROBING_RANK_LIMIT = 2
 };
 
 void grant_count_connection(const struct peer *peer, int change)
@@ -26,7 +31,7 @@ static struct terms current_terms(void)
 {
     int64_t window = ledger_window(&inbound);
     int64_t shares = smaller(larger(inbound.totals->connections, 1), ALLOWANCE_SHARES);
-    int64_t least = window < FIRST_WINDOW ? 1 : FIRST_ALLOWANCE;
+    int64_t least = window < FIRST_WINDOW ? LEAST_ALLOWANCE : FIRST_ALLOWANCE;
     return (struct terms){larger(window / shares, least), window};
 }
 
@@ -63,7 +68,7 @@ void grant_in_turn(void)
 static void note_loss(int64_t under_window)
 {
     struct shm_ledger *ledger = inbound.totals;
-    int64_t ceiling = larger(under_window / 2, LEAST_WINDOW);
+    int64_t ceiling = under_window > FIRST_WINDOW ? larger(under_window / 2, FIRST_WINDOW) : LEAST_WINDOW;
     if (ledger->ceiling && ledger->ceiling <= ceiling)
         return;
     ledger->ceiling = ceiling;
@@ -94,7 +99,7 @@ static void adapt(const struct grant *grant)
     int64_t carried = (grant->timed_bytes - SHAPER_BURST) * span / elapsed;
     if (carried > window)
         window = smaller(carried, 2 * window);
-    else if (!ceiling && tcp.retransmits_soon)
+    else if (!ceiling && tcp.retransmits_soon && job.local_count <= PROBING_RANK_LIMIT)
         window += grant->timed_bytes / PROBING_SHARE;
     else if (elapsed > 4 * span)
         window -= window / 16;
