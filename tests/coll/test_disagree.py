@@ -12,7 +12,7 @@ REPORTS = {
     "operation": ["disagree on the operation in MPI_Allreduce", "MPI_SUM", "MPI_MAX"],
     "short": ["rank 0 sent 40 bytes where rank 2 expected 4", "MPI_ERR_TRUNCATE"],
     "long": ["rank 0 sent 0 bytes where rank 2 expected 40"],
-    "size": [r"disagree on the size in MPI_Allreduce: rank \d sent [48] bytes where rank \d expected [48]"],
+    "size": ["disagree on the size in MPI_Allreduce", "rank 2", r"\b4\b", r"\b8\b"],
     "algorithm": ["disagree on the size in MPI_Allreduce", "80000"],
     "large": ["disagree on the size in MPI_Allreduce", "40000[04]"],
     "own": ["rank 2 sends 8 bytes to itself but expects 4|rank 2 sent 8 bytes where rank . expected 4"],
