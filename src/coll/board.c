@@ -218,8 +218,9 @@ static bool meeting_is_over(struct collective *collective)
 
 bool board_wait_is_over_slowly(struct collective *collective)
 {
-    bool over = collective->awaits == AWAITS_NOTES ? meeting_is_over(collective)
-                                                   : collective->board->queue.next == &collective->in_queue;
+    bool over = collective->awaits == AWAITS_NOTES
+                    ? meeting_is_over(collective)
+                    : collective->board->queue.next == &collective->in_queue || collective->error;
     if (over)
         collective->awaits = AWAITS_NOTHING;
     return over;

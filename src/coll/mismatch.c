@@ -158,7 +158,8 @@ static COLD int report_leftover(struct comm *comm, const uint32_t *my_check, str
     char my_text[TEXT_BYTES], their_text[TEXT_BYTES];
     comm->collectives->has_failed = true;
     return fail(TN_ERR_NOT_SAME,
-                "the ranks disagreed in an earlier collective: rank %d called %s and sent %" PRId64 " bytes that "
+                "the ranks disagreed in an earlier collective: rank %d called %s and sent %" PRId64
+                " bytes that "
                 "rank %d did not expect in %s",
                 found.peer, describe(comm, found.check, their_text), found.bytes, comm->rank,
                 my_check ? describe(comm, *my_check, my_text) : "its own call");
@@ -176,9 +177,11 @@ int mismatch_look_for_leftovers(struct comm *comm, int64_t limit)
         for (int index = BLOCKING; index <= NONBLOCKING; index++) {
             const struct series *series = &state->series[index];
             uint32_t age = (series->next_number - 1 - (uint32_t)entry->tag) & INT_MAX;
-            if (entry->context == comm->context + traffic_of_series(index) && !series->running && age < INT_MAX / 2)
-                return report_leftover(comm, age < RECENT_CHECKS ? &series->recent_checks[entry->tag % RECENT_CHECKS] : NULL,
-                                       evidence_of(link));
+            if (entry->context == comm->context + traffic_of_series(index) && !series->running &&
+                age < INT_MAX / 2)
+                return report_leftover(
+                    comm, age < RECENT_CHECKS ? &series->recent_checks[entry->tag % RECENT_CHECKS] : NULL,
+                    evidence_of(link));
         }
     }
     return TN_SUCCESS;

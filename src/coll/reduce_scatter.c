@@ -72,11 +72,11 @@ enum step reduce_scatter_direct(struct stage *stage)
     }
     if (stage->round == 0)
         stage->work = safe_result(stage);
-    int above = team_shift(team, team->rank, distance);
+    int above = team_shift(team, team->rank, distance), below = team_shift(team, team->rank, -distance);
     stage_send(stage, above, data_block(stage->goal->in, above));
-    stage_receive_reduce(stage, team_shift(team, team->rank, -distance), stage->work,
+    stage_receive_reduce(stage, below, stage->work,
                          stage->round == 0 ? data_block(stage->goal->in, team->rank) : stage->work,
-                         MINE_FIRST);
+                         below < team->rank ? THEIRS_FIRST : MINE_FIRST);
     return STEP_AGAIN;
 }
 

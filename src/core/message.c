@@ -28,30 +28,6 @@ struct request *receive_start_consumer(const struct route *route, struct consume
     return receive_start(route, consumer, NULL, bytes);
 }
 
-bool send_at_once(const struct route *route, const void *data, int64_t bytes)
-{
-    struct lane *lane = route->comm->lane;
-    lane_lock(lane);
-    bool sent = send_eager(route_channel(route), route, data, NULL, bytes);
-    lane_unlock(lane);
-    return sent;
-}
-
-bool receive_at_once(const struct route *route, void *data, int64_t bytes, bool patient)
-{
-    if (bytes > single_packet_limit)
-        return false;
-    struct lane *lane = route->comm->lane;
-    lane_lock(lane);
-    struct channel *channel = route_channel(route);
-    const struct packet *packet = lane->delivering ? NULL : receive_peek(channel, route, patient);
-    bool expected = packet && packet->length == bytes && packet->check == route->check;
-    if (expected)
-        receive_eager(channel, packet, data, NULL);
-    lane_unlock(lane);
-    return expected;
-}
-
 int send_and_wait(const struct route *route, const void *buffer, struct datatype *type, int64_t bytes,
                   enum send_mode mode)
 {

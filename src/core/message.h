@@ -36,15 +36,6 @@ struct request *receive_start_consumer(const struct route *route, struct consume
 /* If the receive has no message yet, it lets go of its buffer and will drop the message that it takes. */
 void receive_abandon(struct request *request);
 
-/* The fast paths need no request. Each finishes, or returns false having done nothing. */
-
-/* Sends contiguous data, eagerly and in standard mode, if the transport has room now. */
-bool send_at_once(const struct route *route, const void *data, int64_t bytes);
-
-/* Receives contiguous data from a given local rank, if the next thing from it is this message, of exactly
- * this size and check. With `patient`, for blocking calls only, it first spins a little for it to come. */
-bool receive_at_once(const struct route *route, void *data, int64_t bytes, bool patient);
-
 /* Blocking forms, for cold code. No lock may be held. `status` may be NULL. */
 int send_and_wait(const struct route *route, const void *buffer, struct datatype *type, int64_t bytes,
                   enum send_mode mode);

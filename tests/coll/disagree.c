@@ -42,7 +42,8 @@ static int disagree(char **words, MPI_Comm comm, int size, bool odd)
     if (has(words, "own"))
         return MPI_Allgather(in, odd ? 2 : 1, MPI_INT, out, 1, MPI_INT, comm);
     if (has(words, "edge"))
-        return MPI_Alltoallv(in, (int[]){odd ? 2 : 1, 1, 1, 1}, places, MPI_INT, out, counts, places, MPI_INT, comm);
+        return MPI_Alltoallv(in, (int[]){odd ? 2 : 1, 1, 1, 1}, places, MPI_INT, out, counts, places, MPI_INT,
+                             comm);
     if (has(words, "nonblocking")) {
         MPI_Request request;
         MPI_Iallreduce(in, out, odd ? 2 : 1, MPI_INT, MPI_SUM, comm, &request);

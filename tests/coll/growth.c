@@ -1,5 +1,5 @@
-// For test_growth.py: prints what collectives cost on the job's first 2, 4, 8... ranks, by the library's counters.
-// A line is: name, ranks, messages in all, and the most messages, bytes and rounds of any one rank.
+// For test_growth.py: prints what collectives cost on the job's first 2, 4, 8... ranks, by the library's
+// counters. A line is: name, ranks, messages in all, and the most messages, bytes and rounds of any one rank.
 #include "check.h"
 #include <mpi.h>
 
@@ -7,7 +7,8 @@ enum {
     LARGE_BYTES = 256 << 10
 };
 
-static const char *const counter_names[] = {"messages_sent", "eager_bytes", "rendezvous_bytes", "collective_rounds"};
+static const char *const counter_names[] = {"messages_sent", "eager_bytes", "rendezvous_bytes",
+                                            "collective_rounds"};
 static MPI_T_pvar_session session;
 static MPI_T_pvar_handle counters[COUNT_OF(counter_names)];
 static char in[LARGE_BYTES], out[LARGE_BYTES];
@@ -46,13 +47,13 @@ static void report(const char *name, long long costs[3], MPI_Comm comm)
         printf("%s %d %lld %lld %lld %lld\n", name, size, messages, most[0], most[1], most[2]);
 }
 
-#define MEASURE(name, call) \
-    do { \
-        long long costs[3] = {0}; \
-        add_counters(costs, -1); \
-        call; \
-        add_counters(costs, 1); \
-        report(name, costs, comm); \
+#define MEASURE(name, call)                                                                                  \
+    do {                                                                                                     \
+        long long costs[3] = {0};                                                                            \
+        add_counters(costs, -1);                                                                             \
+        call;                                                                                                \
+        add_counters(costs, 1);                                                                              \
+        report(name, costs, comm);                                                                           \
     } while (0)
 
 static void measure_all(MPI_Comm comm)
