@@ -106,7 +106,7 @@ def method_body(owner: Class, method: Method, passed: list[str]) -> str:
             arguments.append("Address{&handle}" if by_address else "handle")
         elif remaining and not (parameter.kind.name == "flag" and parameter.is_written):
             arguments.append(remaining.pop(0))
-        elif parameter.kind.name == "status" or parameter.name == "array_of_errcodes":
+        elif parameter.kind.name in ("status", "spawn_code"):
             arguments.append("nullptr")
         else:
             result, argument = result_of(parameter, method)

@@ -130,7 +130,7 @@ class Entry:
         return f"&{name}_"
 
     def is_counted(self, kind: str) -> bool:
-        """Whether --check looks for leaks of this handle here. It follows ordinary requests by other means."""
+        """Whether --check looks for leaks of this handle here. It follows ordinary requests otherwise."""
         persistent = self.function.name.removesuffix("_c").endswith(("_init", "Request_free"))
         return kind in HANDLE_FAMILIES and (kind != "request" or persistent)
 
@@ -235,9 +235,11 @@ class Entry:
             return self.status_array(parameter)
         if kind.name == "weight":
             return f"weights_in({name})"
+        if kind.name == "spawn_code":
+            return f"(struct spawn_codes){{{name}, MPI_ERR_SPAWN}}"
         if kind.name == "contents":
             self.result(f"contents_out(datatype_, {name});", "!code")
-        if not kind.family or not is_translated(self.abi, kind.family) or parameter.length == ("*",):
+        if not kind.family or not is_translated(self.abi, kind.family):
             return name
         if parameter.is_written:
             filled = [LENGTH_RULES.get(each, each) for each in (parameter.length[0], parameter.length[-1])]

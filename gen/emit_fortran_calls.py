@@ -78,7 +78,7 @@ class Procedure:
         if kind == "index":
             self.results.append(f"count_from_one({name}, {'*outcount' if parameter.is_array else 1}, code);")
         if parameter.is_array:
-            return {"weight": f"weights_from({name})", "error": f"errcodes_from({name})"}.get(kind, name)
+            return {"weight": f"weights_from({name})", "spawn_code": f"errcodes_from({name})"}.get(kind, name)
         if kind == "capacity":
             self.setup.append(f"int {name}_ = *{name} > 0 ? *{name} + 1 : *{name};")
             self.cleanup.append(f"if ({self.found()}) *{name} = {name}_ - 1;")

@@ -109,6 +109,7 @@ _KINDS = [
     Kind("argument_count", Shape.INT, "int"),
     Kind("weight", Shape.INT, "int"),  # an array that may be MPI_UNWEIGHTED or MPI_WEIGHTS_EMPTY
     Kind("contents", Shape.INT, "int"),  # the integers that a datatype was made from
+    Kind("spawn_code", Shape.INT, "int", body_type="struct spawn_codes {}"),
     Kind("destination", Shape.INT, "int", family="rank", check="check_destination"),
     Kind("source", Shape.INT, "int", family="rank", check="check_source"),
     Kind("root", Shape.INT, "int", family="rank", check="check_root"),

@@ -32,6 +32,13 @@ static inline void counts_set(struct counts_out counts, int64_t index, int64_t v
         ((int64_t *)counts.values)[index] = value;
 }
 
+/* Where a spawn reports on each process, or NULL. Only the body knows their number, so it cannot be converted
+ * afterwards, and `failure` is the user's MPI_ERR_SPAWN. */
+struct spawn_codes {
+    int *codes;
+    int failure;
+};
+
 enum {
     /* Most calls must leave MPI_ERROR alone, so the entry layer copies `error` out unless it is this. */
     STATUS_ERROR_UNTOUCHED = -1

@@ -59,6 +59,16 @@ static void check_handles(void)
     CHECK_CLASS(MPI_Wait(&requests[0], statuses), MPI_SUCCESS);
 }
 
+static void check_failed_spawn(void)
+{
+    MPI_Comm children;
+    int codes[2] = {0};
+    CHECK_CLASS(MPI_Comm_spawn("./no such program", MPI_ARGV_NULL, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                               &children, codes),
+                MPI_ERR_SPAWN);
+    CHECK_CLASS(codes[1], MPI_ERR_SPAWN);
+}
+
 int main(void)
 {
     MPI_Init(NULL, NULL);
@@ -67,5 +77,6 @@ int main(void)
     check_numbers();
     check_pointers();
     check_handles();
+    check_failed_spawn();
     return MPI_Finalize();
 }

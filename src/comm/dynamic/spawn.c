@@ -60,7 +60,8 @@ static int count_processes(const struct spawn_order *order, int *total)
         if (!order->programs[i])
             return fail(TN_ERR_ARG, "command %d is NULL at the root", i);
         if (order->sizes[i] < 0)
-            return fail(TN_ERR_ARG, "maxprocs for %s is %d, which is negative", order->programs[i], order->sizes[i]);
+            return fail(TN_ERR_ARG, "maxprocs for %s is %d, which is negative", order->programs[i],
+                        order->sizes[i]);
         sum += order->sizes[i];
     }
     if (sum < 1 || sum > INT_MAX)
@@ -111,13 +112,16 @@ static struct meeting meet_children(const struct spawn_order *order, int *total)
         return meeting;
     meeting.error = start_children(order, port);
     if (!meeting.error && (meeting = port_accept(port, settings.connect_timeout)).error)
-        meeting.error = fail(TN_ERR_SPAWN, "%s did not finish MPI_Init within %lld s; if it is an MPI program, raise "
-                             "TERN_CONNECT_TIMEOUT", order->programs[0], (long long)settings.connect_timeout);
+        meeting.error = fail(TN_ERR_SPAWN,
+                             "%s did not finish MPI_Init within %lld s; if it is an MPI program, raise "
+                             "TERN_CONNECT_TIMEOUT",
+                             order->programs[0], (long long)settings.connect_timeout);
     port_close(port);
     return meeting;
 }
 
-static int spawn(const struct spawn_order *order, int root, struct comm *comm, struct comm **intercomm, int errcodes[])
+static int spawn(const struct spawn_order *order, int root, struct comm *comm, struct comm **intercomm,
+                 struct spawn_codes errcodes)
 {
     struct meeting meeting = {.error = comm_require_intra(comm)};
     if (meeting.error)
@@ -128,21 +132,22 @@ static int spawn(const struct spawn_order *order, int root, struct comm *comm, s
     int error = coll_broadcast(comm, &total, sizeof total, root, NULL);
     if (!error)
         error = meeting_join_groups(meeting, comm, root, intercomm);
-    for (int i = 0; errcodes && i < total; i++)
-        errcodes[i] = error ? TN_ERR_SPAWN : TN_SUCCESS;
+    for (int i = 0; errcodes.codes && i < total; i++)
+        errcodes.codes[i] = error ? errcodes.failure : TN_SUCCESS;
     return error;
 }
 
-int api_comm_spawn(const char *command, char *argv[], int maxprocs, struct info *info, int root, struct comm *comm,
-                   struct comm **intercomm, int array_of_errcodes[])
+int api_comm_spawn(const char *command, char *argv[], int maxprocs, struct info *info, int root,
+                   struct comm *comm, struct comm **intercomm, struct spawn_codes array_of_errcodes)
 {
     char *program = (char *)command;
-    return spawn(&(struct spawn_order){1, &program, &argv, &maxprocs, &info}, root, comm, intercomm, array_of_errcodes);
+    return spawn(&(struct spawn_order){1, &program, &argv, &maxprocs, &info}, root, comm, intercomm,
+                 array_of_errcodes);
 }
 
-int api_comm_spawn_multiple(int count, char *array_of_commands[], char **array_of_argv[], const int array_of_maxprocs[],
-                            struct info *array_of_info[], int root, struct comm *comm, struct comm **intercomm,
-                            int array_of_errcodes[])
+int api_comm_spawn_multiple(int count, char *array_of_commands[], char **array_of_argv[],
+                            const int array_of_maxprocs[], struct info *array_of_info[], int root,
+                            struct comm *comm, struct comm **intercomm, struct spawn_codes array_of_errcodes)
 {
     struct spawn_order order = {count, array_of_commands, array_of_argv, array_of_maxprocs, array_of_info};
     return spawn(&order, root, comm, intercomm, array_of_errcodes);

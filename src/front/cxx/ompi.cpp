@@ -47,19 +47,19 @@ Comm_Null COMM_NULL(MPI_COMM_NULL);
     extern "C" void _ZN3MPI4CommC2E##mangled_parameters(__VA_ARGS__) __attribute__((alias(#function)))
 
 extern "C" {
-__attribute__((visibility("hidden"))) void construct_null(void *place)
+void tern_construct_null_comm(void *place)
 {
     new (place) Comm_Null(MPI_COMM_NULL);
 }
 
-__attribute__((visibility("hidden"))) void construct_copy(void *place, const Comm_Null &original)
+void tern_construct_copy_comm(void *place, const Comm_Null &original)
 {
     new (place) Comm_Null(original.handle);
 }
 }
 
-CONSTRUCTOR(construct_null, v, void *);
-CONSTRUCTOR(construct_copy, RKNS_9Comm_NullE, void *, const Comm_Null &);
+CONSTRUCTOR(tern_construct_null_comm, v, void *);
+CONSTRUCTOR(tern_construct_copy_comm, RKNS_9Comm_NullE, void *, const Comm_Null &);
 
 #define CREATE_KEYVAL(Class, c_create)                                                                       \
     int Class::do_create_keyval(KEYVAL_PARAMETERS(Class))                                                    \
