@@ -1,4 +1,4 @@
-"""Times collectives through a shaped switch, beside Debian's Open MPI and MPICH, and sizes a large job. As root."""
+"""Times collectives through a shaped switch beside Open MPI and MPICH, and sizes large jobs. Needs root."""
 
 import argparse
 import os
@@ -94,7 +94,8 @@ def time_case(case: Case, chosen: list[Library], megabits: int, folder: Path) ->
                 cluster, library, case.ranks_a_host, program, case.collective, case.bytes, CALLS
             )
             print(
-                f"  {library.name:16} mean {mean:>6} ms = {float(mean) / wire:4.2f} wires, longest {longest:>6} ms,"
+                f"  {library.name:16} mean {mean:>6} ms = {float(mean) / wire:4.2f} wires,"
+                f" longest {longest:>6} ms,"
                 f" {stalls:>2} of {CALLS} over 200 ms, {cluster.dropped()} packets dropped",
                 flush=True,
             )
@@ -105,9 +106,7 @@ def size_jobs(tern: Library, folder: Path) -> None:
     for hosts, pattern in [(2, "ring"), (32, "ring"), (128, "ring"), (128, "all")]:
         with Cluster(hosts) as cluster:
             connections, memory = run_job(cluster, tern, 1, program, pattern)
-        print(
-            f"{hosts} hosts, {pattern}: at most {connections} connections and {memory} KiB of private memory a rank"
-        )
+        print(f"{hosts} hosts, {pattern}: at most {connections} connections and {memory} KiB a rank")
 
 
 def main() -> None:
