@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import fortran
 from functions import Function, Parameter
-from kinds import KINDS, Shape
+from kinds import KINDS, Kind, Shape
 from text import c_file
 
 LENGTH_RULES = {
@@ -30,6 +30,7 @@ class Procedure:
 
     def __init__(self, function: Function, *, f08: bool, descriptors: bool) -> None:
         self.function = function
+        self.is_hot = "hot" in function.marks
         self.f08 = f08
         self.descriptors = descriptors
         self.dummies: list[str] = []
@@ -104,11 +105,16 @@ class Procedure:
     def found(self) -> str:
         return "!code && *flag" if self.function.find("flag") else "!code"
 
+    def handle_from(self, kind: Kind, integer: str) -> str:
+        if self.is_hot:
+            return f"({kind.c_type})handle_of_integer({integer}, OBJECT_{kind.name.upper()})"
+        return f"PMPI_{stem_of(kind.name)}_f2c({integer})"
+
     def handle(self, parameter: Parameter) -> str:
         name, kind = self.dummy("MPI_Fint", parameter), parameter.kind
         stem, null = stem_of(kind.name), f"MPI_{kind.name.upper()}_NULL"
         given = f"{name}[i]" if parameter.is_array else f"*{name}"
-        initial = f"PMPI_{stem}_f2c({given})" if parameter.is_read else null
+        initial = self.handle_from(kind, given) if parameter.is_read else null
         if parameter.is_array:
             loop = self.scratch(kind.c_type, parameter)
             self.arrays.append(f"{loop} {name}_[i] = {initial};")
@@ -250,7 +256,8 @@ class Procedure:
             statements += [*self.results, *self.cleanup, "if (ierror) *ierror = code;"]
         else:
             statements = [f"{call};" if returned == "void" else f"return {call};"]
-        return ["", f"static {returned} {name}({dummies})", "{", *(f"    {each}" for each in statements), "}"]
+        head = f"static {'HOT_PROCEDURE ' if self.is_hot else ''}{returned} {name}({dummies})"
+        return ["", head, "{", *(f"    {each}" for each in statements), "}"]
 
 
 def old_symbols(function: Function, prefix: str) -> list[str]:

@@ -9,25 +9,10 @@ AT_LOAD static void publish_status_sentinels(void)
     MPI_F08_STATUSES_IGNORE = sentinels.statuses_ignore.f08;
 }
 
-void *buffer_from(void *buffer)
-{
-    if (is_sentinel(buffer, sentinels.in_place))
-        return MPI_IN_PLACE;
-    if (is_sentinel(buffer, sentinels.bottom))
-        return MPI_BOTTOM;
-    return is_sentinel(buffer, sentinels.buffer_automatic) ? MPI_BUFFER_AUTOMATIC : buffer;
-}
-
 void detached_to(void **buffer)
 {
     if (*buffer == MPI_BUFFER_AUTOMATIC)
         *buffer = sentinels.buffer_automatic.f08;
-}
-
-MPI_Status *status_from(void *status)
-{
-    bool is_ignored = is_sentinel(status, sentinels.status_ignore) || is_sentinel(status, sentinels.statuses_ignore);
-    return is_ignored ? MPI_STATUS_IGNORE : status;
 }
 
 int *weights_from(int *weights)

@@ -1,13 +1,31 @@
 /* Converts Fortran's arguments for the C functions (X_from), and their results for Fortran (X_to). */
 #pragma once
 
+#include "abi.h"
 #include "front/fortran/sentinels.h"
 #include "front/language.h"
 #include "front/scratch.h"
 
-void *buffer_from(void *buffer);
+/* Marks the procedures that inline this folder's static functions. The others stay quick to compile. */
+#define HOT_PROCEDURE __attribute__((flatten))
+
+static UNUSED void *buffer_from(void *buffer)
+{
+    if (is_sentinel(buffer, sentinels.in_place))
+        return MPI_IN_PLACE;
+    if (is_sentinel(buffer, sentinels.bottom))
+        return MPI_BOTTOM;
+    return is_sentinel(buffer, sentinels.buffer_automatic) ? MPI_BUFFER_AUTOMATIC : buffer;
+}
+
+static UNUSED MPI_Status *status_from(void *status)
+{
+    bool is_ignored =
+        is_sentinel(status, sentinels.status_ignore) || is_sentinel(status, sentinels.statuses_ignore);
+    return is_ignored ? MPI_STATUS_IGNORE : status;
+}
+
 void detached_to(void **buffer);
-MPI_Status *status_from(void *status);
 int *weights_from(int *weights);
 int *errcodes_from(int *errcodes);
 user_function conversion_from(user_function function);

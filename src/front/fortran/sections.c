@@ -1,8 +1,6 @@
 /* Copies array sections, or describes them with datatypes. */
 #include "front/fortran/sections.h"
 
-#include "front/fortran/arguments.h"
-
 #include <pthread.h>
 #include <search.h>
 #include <string.h>
@@ -78,7 +76,7 @@ static void copy_out(struct copy *copy)
         move(&copy->shape, copy->shape.rank, copy->shape.base, copy->bytes, true);
 }
 
-struct section section_copy(const struct descriptor *array)
+struct section section_copy_any(const struct descriptor *array)
 {
     struct shape shape;
     find_shape(array, &shape);
@@ -93,19 +91,24 @@ struct section section_copy(const struct descriptor *array)
 
 /* A type for the first `count` items of a section whose runs hold a whole number of them: as many whole
  * slices of the last dimension as fit, then of the one before it, and so on down to single items. */
-static MPI_Datatype leading_items(const struct shape *shape, MPI_Count count, MPI_Datatype item, int64_t extent)
+static MPI_Datatype leading_items(const struct shape *shape, MPI_Count count, MPI_Datatype item,
+                                  int64_t extent)
 {
-    enum { LEVELS = RANK_LIMIT + 1 };
+    enum {
+        LEVELS = RANK_LIMIT + 1
+    };
     struct step steps[LEVELS] = {{shape->run_bytes / extent, extent}};
     memcpy(&steps[1], shape->steps, shape->rank * sizeof *steps);
     MPI_Datatype slices[LEVELS] = {item}, pieces[LEVELS], whole;
     MPI_Count items[LEVELS] = {1}, ones[LEVELS], offsets[LEVELS], offset = 0;
     for (int level = 0; level < shape->rank; level++) {
-        PMPI_Type_create_hvector_c(steps[level].count, 1, steps[level].stride, slices[level], &slices[level + 1]);
+        PMPI_Type_create_hvector_c(steps[level].count, 1, steps[level].stride, slices[level],
+                                   &slices[level + 1]);
         items[level + 1] = items[level] * steps[level].count;
     }
     for (int level = shape->rank, piece = 0; level >= 0; level--, piece++) {
-        PMPI_Type_create_hvector_c(count / items[level], 1, steps[level].stride, slices[level], &pieces[piece]);
+        PMPI_Type_create_hvector_c(count / items[level], 1, steps[level].stride, slices[level],
+                                   &pieces[piece]);
         ones[piece] = 1;
         offsets[piece] = offset;
         offset += count / items[level] * steps[level].stride;
@@ -132,7 +135,7 @@ static int64_t fitting_extent(const struct shape *shape, MPI_Datatype type)
     return stays_inside && shape->run_bytes % extent == 0 ? extent : 0;
 }
 
-struct section section_describe(const struct descriptor *array, MPI_Count count, MPI_Datatype type)
+struct section section_describe_any(const struct descriptor *array, MPI_Count count, MPI_Datatype type)
 {
     struct shape shape;
     find_shape(array, &shape);
@@ -141,7 +144,7 @@ struct section section_describe(const struct descriptor *array, MPI_Count count,
     int64_t extent = fitting_extent(&shape, type);
     if (extent)
         return (struct section){shape.base, 1, leading_items(&shape, count, type, extent), .owns_type = true};
-    struct section section = section_copy(array);
+    struct section section = section_copy_any(array);
     section.count = count;
     section.type = type;
     return section;
@@ -151,15 +154,16 @@ int section_require_original(const struct section *section, const char *call)
 {
     if (likely(!section->copy))
         return MPI_SUCCESS;
-    return tern_refuse(call, TN_ERR_BUFFER,
-                       "the buffer is an array section with gaps that this call cannot skip: pass a contiguous array");
+    return tern_refuse(
+        call, TN_ERR_BUFFER,
+        "the buffer is an array section with gaps that this call cannot skip: pass a contiguous array");
 }
 
-void section_close(struct section *section, bool written)
+void section_release(struct section *section, bool written)
 {
-    if (unlikely(section->owns_type))
+    if (section->owns_type)
         PMPI_Type_free(&section->type);
-    if (unlikely(section->copy)) {
+    if (section->copy) {
         section->copy->written = written;
         copy_out(section->copy);
         free(section->copy);

@@ -3,7 +3,7 @@
  * gaps where there can be one, and otherwise a copy that lives as long as its request. */
 #pragma once
 
-#include "front/front.h"
+#include "front/fortran/arguments.h"
 
 #include <stdatomic.h>
 
@@ -30,15 +30,42 @@ struct section {
 };
 
 /* Neither makes anything for contiguous memory. */
-struct section section_copy(const struct descriptor *array);
-struct section section_describe(const struct descriptor *array, MPI_Count count, MPI_Datatype type);
+struct section section_copy_any(const struct descriptor *array);
+struct section section_describe_any(const struct descriptor *array, MPI_Count count, MPI_Datatype type);
+
+/* A scalar, or a vector without gaps: most buffers. */
+ALWAYS_INLINE bool is_plain(const struct descriptor *array)
+{
+    return likely(!array->rank || (array->rank == 1 && array->dimensions[0].stride * array->span ==
+                                                           (ptrdiff_t)array->element_bytes));
+}
+
+static UNUSED struct section section_copy(const struct descriptor *array)
+{
+    return is_plain(array) ? (struct section){.address = buffer_from(array->base)} : section_copy_any(array);
+}
+
+static UNUSED struct section section_describe(const struct descriptor *array, MPI_Count count,
+                                              MPI_Datatype type)
+{
+    if (is_plain(array))
+        return (struct section){.address = buffer_from(array->base), .count = count, .type = type};
+    return section_describe_any(array, count, type);
+}
 
 /* For a call that keeps using the buffer and has no request to tell when it stops: fails for a copy. */
 int section_require_original(const struct section *section, const char *call);
 
-/* One of these follows the call: the second if it made a request, which is null if it failed. */
-void section_close(struct section *section, bool written);
+void section_release(struct section *section, bool written);
+
+/* One of these follows the call: the first if it made a request, which is null if it failed. */
 void section_keep(struct section *section, bool written, MPI_Request request, bool persistent);
+
+static UNUSED void section_close(struct section *section, bool written)
+{
+    if (unlikely(section->owns_type || section->copy))
+        section_release(section, written);
+}
 
 extern _Atomic int kept_copies;
 

@@ -12,24 +12,29 @@ enum {
     PREDEFINED_INTEGER_LIMIT = 128
 };
 
-/* The predefined handle of each kind that has each Fortran value. */
-extern uintptr_t handles_by_integer[OBJECT_TOOL][PREDEFINED_INTEGER_LIMIT];
+/* The predefined handle of each kind that has each Fortran value. The Fortran library reads it too. */
+extern EXPORTED uintptr_t tern_handles_by_integer[OBJECT_TOOL][PREDEFINED_INTEGER_LIMIT];
 
 ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle, enum object_kind kind)
 {
     return handle & 1 ? handle >> 1 : predefined_index_of_kind(handle, kind);
 }
 
+ALWAYS_INLINE uintptr_t user_handle(int index)
+{
+    return (uintptr_t)index << 1 | 1;
+}
+
 ALWAYS_INLINE uintptr_t handle_of_index(int index)
 {
-    return likely(index >= FIRST_USER_HANDLE) ? (uintptr_t)index << 1 | 1 : predefined_by_index[index].handle;
+    return likely(index >= FIRST_USER_HANDLE) ? user_handle(index) : predefined_by_index[index].handle;
 }
 
 ALWAYS_INLINE uintptr_t handle_of_integer(int integer, enum object_kind kind)
 {
     if (integer >= FIRST_USER_HANDLE)
-        return handle_of_index(integer);
-    return (unsigned)integer < PREDEFINED_INTEGER_LIMIT ? handles_by_integer[kind][integer] : 0;
+        return user_handle(integer);
+    return (unsigned)integer < PREDEFINED_INTEGER_LIMIT ? tern_handles_by_integer[kind][integer] : 0;
 }
 
 ALWAYS_INLINE int integer_of_handle(uintptr_t handle)
