@@ -11,9 +11,8 @@ enum {
     /* What a call adds to the credit, on top of its size: about what messages would lose in it. */
     CREDIT_PER_CALL = 1 << 10,
     CREDIT_PER_CROWDED_CALL = 16 << 10,
-    PAIR_HOLE_BYTES = 64 << 10,
     SMALLEST_HOLE_BYTES = 4 << 10,
-    DESK_BYTES = 128 << 10,
+    DESK_BYTES = 128 << 10, /* no less than a hole of three ranks */
     SPINS_BEFORE_NUDGE = 512,
     HOLES_BYTES_PER_RANK = 256 << 10
 };
@@ -30,8 +29,7 @@ static int64_t lay_out(struct board *board, const struct team *team, char *addre
 {
     int64_t size = board->size = team->size;
     board->rank = team->rank;
-    board->hole_bytes = larger(SMALLEST_HOLE_BYTES,
-                               smaller(PAIR_HOLE_BYTES, HOLES_BYTES_PER_RANK >> doublings_to(team->size)));
+    board->hole_bytes = larger(SMALLEST_HOLE_BYTES, HOLES_BYTES_PER_RANK >> doublings_to(team->size - 1));
     board->desk_bytes = size == 2 ? board->hole_bytes : DESK_BYTES;
     int64_t desks =
         round_up((int64_t)sizeof(struct board_header) + size * (int64_t)sizeof board->notes[0], PAGE_BYTES);

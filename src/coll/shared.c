@@ -7,9 +7,7 @@
 
 enum {
     /* While all operands together are no more than this, every rank reduces them all, in one turn. */
-    REDUCE_ALL_BYTES = 32 << 10,
-    /* A result is passed on in pieces that are still in the first-level cache. */
-    HOT_BYTES = 16 << 10
+    REDUCE_ALL_BYTES = 32 << 10
 };
 
 /* Every rank learns of an error in the same turn. */
@@ -235,13 +233,10 @@ static void reduce_slice(struct stage *stage, bool keeps_result)
     int64_t bytes = piece_of(stage->goal->bytes, start, slice);
     struct shelf operands = board->incoming;
     char *desk = board_open_desk(board, slice);
-    for (int64_t done = 0; done < bytes; done += HOT_BYTES, operands.base += HOT_BYTES) {
-        int64_t piece = piece_of(bytes, done, HOT_BYTES);
-        board_fold(board, stage->collective->call, desk + done, operands,
-                   address_at(data_start(stage->goal->in), start + done), piece);
-        if (keeps_result)
-            unpack_piece(stage->goal->out, desk + done, start + done, piece);
-    }
+    board_fold(board, stage->collective->call, desk, operands, address_at(data_start(stage->goal->in), start),
+               bytes);
+    if (keeps_result)
+        unpack_piece(stage->goal->out, desk, start, bytes);
 }
 
 /* Each piece takes two turns: its slices go to the ranks that reduce them, then the results come back. */
