@@ -96,7 +96,7 @@ static void test_names(void)
     }
 }
 
-/* Between ranks 0 and 1, or -1 on the others. */
+/* Between ranks 0 and 1, or -1 on the others, and on all if those two are on different hosts. */
 static int make_socket(void)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -109,8 +109,10 @@ static int make_socket(void)
     }
     MPI_Bcast(&address, sizeof address, MPI_BYTE, 0, MPI_COMM_WORLD);
     MPI_Bcast(&length, sizeof length, MPI_BYTE, 0, MPI_COMM_WORLD);
-    if (rank == 1)
-        CHECK(own >= 0 && connect(own, (struct sockaddr *)&address, length) == 0);
+    int is_connected = rank == 1 && connect(own, (struct sockaddr *)&address, length) == 0;
+    MPI_Bcast(&is_connected, 1, MPI_INT, 1, MPI_COMM_WORLD);
+    if (!is_connected)
+        return -1;
     return rank == 0 ? accept(own, NULL, NULL) : own;
 }
 
@@ -118,8 +120,8 @@ static void test_join(void)
 {
     MPI_Comm inter;
     int descriptor = make_socket();
-    CHECK_CLASS(MPI_Comm_join(descriptor, &inter), rank < 2 ? MPI_SUCCESS : MPI_ERR_ARG);
-    if (rank == 2)
+    CHECK_CLASS(MPI_Comm_join(descriptor, &inter), descriptor >= 0 ? MPI_SUCCESS : MPI_ERR_ARG);
+    if (descriptor < 0)
         return;
     check_and_disconnect(inter, 2 - rank);
     /* The socket is left as it was found. */
