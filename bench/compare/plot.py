@@ -28,10 +28,11 @@ def draw_row(row: Row, lead: float, top: int) -> str:
 
 def draw(leads: dict[Row, float]) -> str:
     bottom = TOP + ROW_HEIGHT * len(leads)
+    width = LABEL_WIDTH + PLOT_WIDTH + 50
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{LABEL_WIDTH + PLOT_WIDTH + 50}" height="{bottom + 8}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 8}" '
         'font-family="sans-serif" font-size="11"><rect width="100%" height="100%" fill="#fff"/>',
-        f'<text x="{LABEL_WIDTH}" y="16" font-size="13">Lead over the best peer; a black mark is the target</text>',
+        f'<text x="{LABEL_WIDTH}" y="16" font-size="13">Lead over the best peer, and its target</text>',
     ]
     for tick in (1, 2, 3, 5, 10):
         x = position(tick)

@@ -12,4 +12,5 @@ COUNTER(spinning_time, TOTAL, "nanoseconds", "Time spent spinning or yielding in
 COUNTER(sleeping_time, TOTAL, "nanoseconds", "Time spent asleep in waits")
 COUNTER(connections, LEVEL, "connections", "Open network connections")
 COUNTER(retransmissions, TOTAL, "segments", "TCP segments that were sent again")
-COUNTER(collective_rounds, TOTAL, "rounds", "Rounds of collective algorithms, except those of small calls on a board")
+COUNTER(collective_rounds, TOTAL, "rounds",
+        "Rounds of collective algorithms, except those of small calls on a board")

@@ -1,5 +1,5 @@
-/* Keyvals, and the lists of attributes that use them. An attribute holds its keyval, so a keyval that the user
- * has freed still runs its callbacks. */
+/* Keyvals, and the lists of attributes that use them. An attribute holds its keyval, so a keyval that the
+ * user has freed still runs its callbacks. */
 #include "comm/attribute.h"
 
 #include "api/bodies.h"
@@ -84,8 +84,8 @@ static int delete_claimed(struct object *owner, struct attributes **attributes, 
     struct keyval *keyval = attribute->keyval;
     int error = 0;
     if (keyval->delete.function)
-        error = keyval->delete.callers->delete_attribute(keyval->delete.function, owner, keyval->object.handle,
-                                                         keyval->extra, &attribute->value);
+        error = keyval->delete.callers->delete_attribute(
+            keyval->delete.function, owner, keyval->object.handle, keyval->extra, &attribute->value);
     pthread_mutex_lock(&lists_lock);
     attribute->leaving = false;
     struct attributes **link = attributes;
@@ -119,7 +119,8 @@ int attribute_delete_all(struct object *owner, struct attributes **attributes)
     return error;
 }
 
-int attribute_set(struct object *owner, struct attributes **attributes, int keyval, struct attribute_value value)
+int attribute_set(struct object *owner, struct attributes **attributes, int keyval,
+                  struct attribute_value value)
 {
     struct keyval *key = keyval_find(keyval, owner->kind);
     if (!key)
@@ -193,7 +194,8 @@ int attribute_copy_all(struct object *owner, struct attributes **attributes, str
     return error;
 }
 
-static int create_keyval(enum object_kind serves, struct callback copy, struct callback delete, int *number, void *extra)
+static int create_keyval(enum object_kind serves, struct callback copy, struct callback delete, int *number,
+                         void *extra)
 {
     struct keyval *keyval = NEW(struct keyval);
     keyval->serves = serves;
@@ -217,20 +219,20 @@ static int free_keyval(enum object_kind serves, int *number)
     return 0;
 }
 
-int api_comm_create_keyval(struct callback comm_copy_attr_fn, struct callback comm_delete_attr_fn, int *comm_keyval,
-                           void *extra_state)
+int api_comm_create_keyval(struct callback comm_copy_attr_fn, struct callback comm_delete_attr_fn,
+                           int *comm_keyval, void *extra_state)
 {
     return create_keyval(OBJECT_COMM, comm_copy_attr_fn, comm_delete_attr_fn, comm_keyval, extra_state);
 }
 
-int api_type_create_keyval(struct callback type_copy_attr_fn, struct callback type_delete_attr_fn, int *type_keyval,
-                           void *extra_state)
+int api_type_create_keyval(struct callback type_copy_attr_fn, struct callback type_delete_attr_fn,
+                           int *type_keyval, void *extra_state)
 {
     return create_keyval(OBJECT_DATATYPE, type_copy_attr_fn, type_delete_attr_fn, type_keyval, extra_state);
 }
 
-int api_win_create_keyval(struct callback win_copy_attr_fn, struct callback win_delete_attr_fn, int *win_keyval,
-                          void *extra_state)
+int api_win_create_keyval(struct callback win_copy_attr_fn, struct callback win_delete_attr_fn,
+                          int *win_keyval, void *extra_state)
 {
     return create_keyval(OBJECT_WIN, win_copy_attr_fn, win_delete_attr_fn, win_keyval, extra_state);
 }

@@ -36,13 +36,15 @@ static int swap_greetings(struct comm *local, struct bridge *bridge, struct outc
     if (!error && outcome->bytes <= (int64_t)sizeof *mine)
         error = fail(TN_ERR_OTHER, "the remote leader did not send its group");
     if (!error)
-        outcome->context = (uint64_t)larger((int64_t)mine->context, (int64_t)((struct greeting *)*theirs)->context);
+        outcome->context =
+            (uint64_t)larger((int64_t)mine->context, (int64_t)((struct greeting *)*theirs)->context);
     free(mine);
     free(description);
     return error;
 }
 
-static int build(struct comm *local, const struct outcome *outcome, const struct greeting *theirs, struct comm **inter)
+static int build(struct comm *local, const struct outcome *outcome, const struct greeting *theirs,
+                 struct comm **inter)
 {
     struct group *remote;
     int error = group_from_description(theirs + 1, outcome->bytes - (int64_t)sizeof *theirs, &remote);
@@ -52,7 +54,8 @@ static int build(struct comm *local, const struct outcome *outcome, const struct
     for (int rank = 0; rank < remote->size; rank++) {
         if (group_rank_of(local->group, group_process(remote, rank)) != TN_UNDEFINED) {
             group_release(remote);
-            return fail(TN_ERR_COMM, "the groups overlap: rank %d of the remote one is also in the local one", rank);
+            return fail(TN_ERR_COMM, "the groups overlap: rank %d of the remote one is also in the local one",
+                        rank);
         }
     }
     bool threaded = theirs->threaded || communicator_of(local)->threaded;

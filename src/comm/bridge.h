@@ -15,7 +15,8 @@ struct message_bridge {
     struct route route;
 };
 
-int bridge_exchange_messages(struct bridge *bridge, const void *out, int64_t out_bytes, void **in, int64_t *in_bytes);
+int bridge_exchange_messages(struct bridge *bridge, const void *out, int64_t out_bytes, void **in,
+                             int64_t *in_bytes);
 
 /* Collective over both groups. Only the leader uses `bridge`; if its exchange fails, its whole group fails
  * with it. The result inherits the error handler of `local`. */

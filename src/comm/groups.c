@@ -36,7 +36,8 @@ static int check_rank(const struct group *group, int64_t rank)
     return 0;
 }
 
-int api_group_translate_ranks(struct group *group1, int n, const int *ranks1, struct group *group2, int *ranks2)
+int api_group_translate_ranks(struct group *group1, int n, const int *ranks1, struct group *group2,
+                              int *ranks2)
 {
     if (n < 0)
         return fail(TN_ERR_ARG, "n is %d, which is negative", n);
@@ -145,7 +146,8 @@ static int select_group(struct group *group, int n, const int numbers[], int how
     struct roster *roster = &selection.roster;
     int error = 0;
     for (int64_t i = 0; i < n && !error; i++)
-        error = how & BY_RANGES ? select_range(&selection, &numbers[3 * i]) : select_rank(&selection, numbers[i]);
+        error =
+            how & BY_RANGES ? select_range(&selection, &numbers[3 * i]) : select_rank(&selection, numbers[i]);
     if (error || how & EXCLUDE)
         roster->count = 0;
     for (int rank = 0; !error && how & EXCLUDE && rank < group->size; rank++)

@@ -125,7 +125,8 @@ static int check_object(const struct info *info)
 static int check_key(const struct info *info, const char *key)
 {
     if (info && (!key[0] || strlen(key) >= TN_MAX_INFO_KEY))
-        return fail(TN_ERR_INFO_KEY, "the key has %zu characters; it needs 1 to %d", strlen(key), TN_MAX_INFO_KEY - 1);
+        return fail(TN_ERR_INFO_KEY, "the key has %zu characters; it needs 1 to %d", strlen(key),
+                    TN_MAX_INFO_KEY - 1);
     return check_object(info);
 }
 
@@ -159,8 +160,8 @@ int api_info_set(struct info *info, const char *key, const char *value)
     if (error)
         return error;
     if (strlen(value) > TN_MAX_INFO_VAL)
-        return fail(TN_ERR_INFO_VALUE, "the value of \"%s\" has %zu characters; the limit is %d", key, strlen(value),
-                    TN_MAX_INFO_VAL);
+        return fail(TN_ERR_INFO_VALUE, "the value of \"%s\" has %zu characters; the limit is %d", key,
+                    strlen(value), TN_MAX_INFO_VAL);
     pthread_mutex_lock(&info_lock);
     info_set(info, key, value);
     pthread_mutex_unlock(&info_lock);

@@ -8,7 +8,7 @@ struct info {
     int count, capacity;
     struct info_entry {
         char *key, *value;
-    } *entries; /* in the order in which the keys were first set */
+    } * entries; /* in the order in which the keys were first set */
 };
 
 /* MPI_INFO_ENV */

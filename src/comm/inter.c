@@ -11,7 +11,8 @@
 #include "core/process.h"
 #include "core/wait.h"
 
-static int swap_bytes(const struct route *route, const void *out, int64_t out_bytes, void *in, int64_t in_bytes)
+static int swap_bytes(const struct route *route, const void *out, int64_t out_bytes, void *in,
+                      int64_t in_bytes)
 {
     struct datatype *bytes = datatype_predefined(TN_BYTE);
     struct request *receive = receive_start(route, in, bytes, in_bytes);
@@ -20,13 +21,15 @@ static int swap_bytes(const struct route *route, const void *out, int64_t out_by
     return error ? error : send_error;
 }
 
-int bridge_exchange_messages(struct bridge *bridge, const void *out, int64_t out_bytes, void **in, int64_t *in_bytes)
+int bridge_exchange_messages(struct bridge *bridge, const void *out, int64_t out_bytes, void **in,
+                             int64_t *in_bytes)
 {
     const struct route *route = &((struct message_bridge *)bridge)->route;
     if (!route->comm)
         return fail(TN_ERR_COMM, "the leader's peer communicator is null or invalid");
     if (route->rank < 0 || route->rank >= route->comm->peer_count)
-        return fail(TN_ERR_RANK, "remote leader %d is not a rank from 0 to %d", route->rank, route->comm->peer_count - 1);
+        return fail(TN_ERR_RANK, "remote leader %d is not a rank from 0 to %d", route->rank,
+                    route->comm->peer_count - 1);
     if (route->tag < 0)
         return fail(TN_ERR_TAG, "tag %d is negative", route->tag);
     int error = swap_bytes(route, &out_bytes, sizeof out_bytes, in_bytes, sizeof *in_bytes);
@@ -46,8 +49,9 @@ static int check_leader(const char *which, int leader, const struct group *group
 int api_intercomm_create(struct comm *local_comm, int local_leader, struct comm *peer_comm, int remote_leader,
                          int tag, struct comm **newintercomm)
 {
-    struct message_bridge messages = {{bridge_exchange_messages},
-                                      {.comm = peer_comm, .traffic = TRAFFIC_SETUP, .rank = remote_leader, .tag = tag}};
+    struct message_bridge messages = {
+        {bridge_exchange_messages},
+        {.comm = peer_comm, .traffic = TRAFFIC_SETUP, .rank = remote_leader, .tag = tag}};
     int error = comm_require_intra(local_comm);
     if (!error)
         error = check_leader("local", local_leader, local_comm->group);
@@ -62,7 +66,8 @@ struct tagged_bridge {
     int remote_leader;
 };
 
-static int exchange_by_tag(struct bridge *bridge, const void *out, int64_t out_bytes, void **in, int64_t *in_bytes)
+static int exchange_by_tag(struct bridge *bridge, const void *out, int64_t out_bytes, void **in,
+                           int64_t *in_bytes)
 {
     struct tagged_bridge *tagged = (struct tagged_bridge *)bridge;
     if (!tagged->remote_group)
@@ -71,8 +76,10 @@ static int exchange_by_tag(struct bridge *bridge, const void *out, int64_t out_b
     if (error)
         return error;
     int other = group_process(tagged->remote_group, tagged->remote_leader);
-    uint64_t context = context_hash_process(tagged->label, job.rank) ^ context_hash_process(tagged->label, other);
-    struct comm *pair = comm_create(group_from_stride(1, job.rank, 1), group_from_stride(1, other, 1), context, false);
+    uint64_t context =
+        context_hash_process(tagged->label, job.rank) ^ context_hash_process(tagged->label, other);
+    struct comm *pair =
+        comm_create(group_from_stride(1, job.rank, 1), group_from_stride(1, other, 1), context, false);
     struct message_bridge messages = {.route = {.comm = pair, .traffic = TRAFFIC_SETUP}};
     error = bridge_exchange_messages(&messages.bridge, out, out_bytes, in, in_bytes);
     comm_release(pair);
@@ -89,7 +96,8 @@ int api_intercomm_create_from_groups(struct group *local_group, int local_leader
         return error;
     if (local_group->rank == TN_UNDEFINED)
         return fail(TN_ERR_GROUP, "this process is not in the local group");
-    struct tagged_bridge tagged = {{exchange_by_tag}, context_hash_text(1, stringtag), remote_group, remote_leader};
+    struct tagged_bridge tagged = {
+        {exchange_by_tag}, context_hash_text(1, stringtag), remote_group, remote_leader};
     struct comm *local;
     error = check_leader("local", local_leader, local_group);
     if (!error)
@@ -110,7 +118,8 @@ static int require_inter(const struct comm *comm)
 
 static bool comes_before(const struct group *first, const struct group *second)
 {
-    struct process_name a = process_name_of(group_process(first, 0)), b = process_name_of(group_process(second, 0));
+    struct process_name a = process_name_of(group_process(first, 0)),
+                        b = process_name_of(group_process(second, 0));
     return a.job != b.job ? a.job < b.job : a.rank < b.rank;
 }
 
@@ -119,7 +128,8 @@ static struct group *concatenate(const struct group *first, const struct group *
     int size = first->size + second->size;
     int *processes = NEW_ARRAY(int, size);
     for (int rank = 0; rank < size; rank++)
-        processes[rank] = rank < first->size ? group_process(first, rank) : group_process(second, rank - first->size);
+        processes[rank] =
+            rank < first->size ? group_process(first, rank) : group_process(second, rank - first->size);
     struct group *group = group_from_list(size, processes);
     free(processes);
     return group_in_session(group, first->session);

@@ -25,7 +25,8 @@ static int compare_choices(const void *first, const void *second)
 }
 
 /* Moves the choices of this part to the front, in their new order, and returns how many there are. */
-static int select_part(struct choice choices[], const struct group *group, int color, bool (*is_near)(int process))
+static int select_part(struct choice choices[], const struct group *group, int color,
+                       bool (*is_near)(int process))
 {
     int count = 0;
     bool sorted = true;
@@ -49,16 +50,20 @@ static struct group *group_of_part(struct choice choices[], int count, struct gr
         unchanged = unchanged && choices[i].rank == i;
         processes[i] = group_process(whole, choices[i].rank);
     }
-    return unchanged ? group_retain(whole) : group_in_session(group_from_list(count, processes), whole->session);
+    return unchanged ? group_retain(whole)
+                     : group_in_session(group_from_list(count, processes), whole->session);
 }
 
 /* Gathers the choices of the communicator's peers, and makes the group of those that join this process. */
-static int gather_part(struct comm *comm, struct choice mine, bool (*is_near)(int process), struct group **part)
+static int gather_part(struct comm *comm, struct choice mine, bool (*is_near)(int process),
+                       struct group **part)
 {
     struct choice few[MEMBERS_ON_STACK];
-    struct choice *choices = comm->peer_count <= MEMBERS_ON_STACK ? few : NEW_ARRAY(struct choice, comm->peer_count);
+    struct choice *choices =
+        comm->peer_count <= MEMBERS_ON_STACK ? few : NEW_ARRAY(struct choice, comm->peer_count);
     int error = coll_allgather(comm, &mine, choices, sizeof mine, NULL);
-    int count = error || mine.color == TN_UNDEFINED ? 0 : select_part(choices, comm->peers, mine.color, is_near);
+    int count =
+        error || mine.color == TN_UNDEFINED ? 0 : select_part(choices, comm->peers, mine.color, is_near);
     *part = count ? group_of_part(choices, count, comm->peers) : NULL;
     if (choices != few)
         free(choices);
@@ -73,7 +78,8 @@ static int split_inter(struct comm *comm, struct choice mine, bool (*is_near)(in
     if (!error)
         error = gather_part(comm, mine, is_near, &remote);
     if (group && remote) {
-        uint64_t part = context_hash_process(0, group_process(group, 0)) ^ context_hash_process(0, group_process(remote, 0));
+        uint64_t part = context_hash_process(0, group_process(group, 0)) ^
+                        context_hash_process(0, group_process(remote, 0));
         *newcomm = comm_create_child(comm, group, remote, context_variant(context, part));
     } else if (group || remote) {
         group_release(group ? group : remote);

@@ -44,7 +44,8 @@ static const struct predefined_class *find_predefined(int code)
 
 static struct added_code *find_added(int code)
 {
-    bool exists = code >= FIRST_ADDED && code - FIRST_ADDED < added_count && added[code - FIRST_ADDED].error_class;
+    bool exists =
+        code >= FIRST_ADDED && code - FIRST_ADDED < added_count && added[code - FIRST_ADDED].error_class;
     return exists ? &added[code - FIRST_ADDED] : NULL;
 }
 
@@ -179,7 +180,8 @@ static int remove_code(int code, bool is_class)
     if (!entry)
         return refuse_not_added(code);
     if ((entry->error_class == code) != is_class)
-        return fail(TN_ERR_ARG, "%d must be removed with MPI_Remove_error_%s", code, is_class ? "code" : "class");
+        return fail(TN_ERR_ARG, "%d must be removed with MPI_Remove_error_%s", code,
+                    is_class ? "code" : "class");
     if (entry->text)
         return fail(TN_ERR_ARG, "%d still has a string; call MPI_Remove_error_string first", code);
     if (entry->code_count)

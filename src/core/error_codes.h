@@ -1,4 +1,5 @@
-/* What error codes mean. The library's own codes are plain classes; users add theirs above MPI_ERR_LASTCODE. */
+/* What error codes mean. The library's own codes are plain classes; users add theirs above MPI_ERR_LASTCODE.
+ */
 #pragma once
 
 #include "base/arguments.h"

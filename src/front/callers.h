@@ -16,7 +16,8 @@ void *attribute_out(const struct attribute_value *value, int keyval);
 int duplicate_attribute(MPI_Comm owner, int keyval, void *extra, void *value, void *copy, int *copied);
 
 /* Calls `reduce_piece` on as many elements at a time as an int can count. */
-void reduce_in_pieces(user_function function, const void *in, void *inout, int64_t count, struct datatype *type,
+void reduce_in_pieces(user_function function, const void *in, void *inout, int64_t count,
+                      struct datatype *type,
                       void (*reduce_piece)(user_function function, void *in, void *inout, int count,
                                            struct datatype *type));
 

@@ -33,7 +33,8 @@ void reject_uncommitted(const char *name)
 
 int refuse_missing(void)
 {
-    return fail(TN_ERR_UNSUPPORTED_OPERATION, "this version of Tern does not implement %s", current_call.name);
+    return fail(TN_ERR_UNSUPPORTED_OPERATION, "this version of Tern does not implement %s",
+                current_call.name);
 }
 
 int check_small_envelope(struct datatype *type)

@@ -71,7 +71,8 @@ CONVERSION int check_source(int rank, const struct comm *comm, const char *name)
 
 CONVERSION int check_root(int rank, const struct comm *comm, const char *name)
 {
-    return REQUIRE(is_peer(rank, comm) || (comm_is_inter(comm) && (rank == MPI_ROOT || rank == MPI_PROC_NULL)),
+    return REQUIRE(is_peer(rank, comm) ||
+                       (comm_is_inter(comm) && (rank == MPI_ROOT || rank == MPI_PROC_NULL)),
                    TN_ERR_ROOT, reject_rank(TN_ERR_ROOT, rank, comm, name));
 }
 

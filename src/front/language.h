@@ -14,5 +14,6 @@ enum language {
  * so that what a tool does in between is still taken for C. */
 __attribute__((visibility("default"))) void tern_announce_language(enum language language, uintptr_t key);
 
-/* Raises an error that a binding found, on MPI_COMM_SELF. The class is the core's, and the result the ABI's. */
+/* Raises an error that a binding found, on MPI_COMM_SELF. The class is the core's, and the result the ABI's.
+ */
 __attribute__((visibility("default"))) int tern_refuse(const char *call, int error_class, const char *text);

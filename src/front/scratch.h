@@ -11,7 +11,8 @@ enum {
 #define SCRATCH(type, name, count)                                                                           \
     const int64_t name##length = (count);                                                                    \
     type name##room[SCRATCH_ON_STACK];                                                                       \
-    name##room[0] = (type){0}; /* or the compiler warns of an empty array as uninitialised */ \
-    __typeof__(type) *name = likely(name##length <= SCRATCH_ON_STACK) ? name##room : allocate(name##length * sizeof(type))
+    name##room[0] = (type){0}; /* or the compiler warns of an empty array as uninitialised */                \
+    __typeof__(type) *name =                                                                                 \
+        likely(name##length <= SCRATCH_ON_STACK) ? name##room : allocate(name##length * sizeof(type))
 
 #define SCRATCH_FREE(name) (unlikely(name != name##room) ? free(name) : (void)0)

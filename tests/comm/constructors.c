@@ -83,6 +83,7 @@ static void test_from_groups(void)
     MPI_Group_free(&half);
     int own, value;
     MPI_Comm_rank(comms[0], &own);
+    CHECK(count > 0);
     for (int i = 0; i < COUNT_OF(comms); i++)
         MPI_Send(&i, 1, MPI_INT, (own + 1) % count, 0, comms[i]);
     for (int i = COUNT_OF(comms) - 1; i >= 0; i--) {

@@ -55,7 +55,8 @@ static void verify_comparison(const struct model *a, const struct model *b)
     CHECK_EQUAL(result, expected);
 }
 
-static void append_filtered(struct model *to, const struct model *from, const struct model *other, bool inside)
+static void append_filtered(struct model *to, const struct model *from, const struct model *other,
+                            bool inside)
 {
     for (int i = 0; i < from->size; i++)
         if ((position(other, from->members[i]) != MPI_UNDEFINED) == inside)
@@ -72,7 +73,9 @@ static struct model combine(const struct model *a, const struct model *b)
     } else {
         append_filtered(&made, a, b, choice == 1);
     }
-    (choice == 0 ? MPI_Group_union : choice == 1 ? MPI_Group_intersection : MPI_Group_difference)(a->group, b->group, &made.group);
+    (choice == 0   ? MPI_Group_union
+     : choice == 1 ? MPI_Group_intersection
+                   : MPI_Group_difference)(a->group, b->group, &made.group);
     return made;
 }
 
@@ -135,7 +138,8 @@ static void test_errors(void)
     CHECK_CLASS(MPI_Group_incl(world, 1, &world_size, &group), MPI_ERR_RANK);
     CHECK_CLASS(MPI_Group_excl(world, 2, ((int[]){0, 0}), &group), MPI_ERR_RANK);
     CHECK_CLASS(MPI_Group_range_incl(world, 1, ((int[][3]){{0, 0, 0}}), &group), MPI_ERR_ARG);
-    CHECK_CLASS(MPI_Group_range_incl(world, 1, ((int[][3]){{0, INT32_MAX, INT32_MAX}}), &group), MPI_ERR_RANK);
+    CHECK_CLASS(MPI_Group_range_incl(world, 1, ((int[][3]){{0, INT32_MAX, INT32_MAX}}), &group),
+                MPI_ERR_RANK);
     CHECK_CLASS(MPI_Group_translate_ranks(world, 1, &world_size, world, &translated), MPI_ERR_RANK);
     MPI_Group_translate_ranks(world, 1, (int[]){MPI_PROC_NULL}, world, &translated);
     CHECK_EQUAL(translated, MPI_PROC_NULL);

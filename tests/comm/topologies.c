@@ -13,7 +13,9 @@ static int least_spread(int rest, int count, int largest, int limit)
         return rest <= limit ? (largest ? largest : rest) - rest : INT_MAX;
     int best = INT_MAX;
     for (int factor = 1; factor <= limit && factor <= rest; factor++) {
-        int spread = rest % factor ? INT_MAX : least_spread(rest / factor, count - 1, largest ? largest : factor, factor);
+        int spread = rest % factor
+                         ? INT_MAX
+                         : least_spread(rest / factor, count - 1, largest ? largest : factor, factor);
         best = spread < best ? spread : best;
     }
     return best;
@@ -94,7 +96,8 @@ static void test_graph(void)
     MPI_Comm_free(&graph);
 }
 
-/* Each rank names two edges of the next one, to itself and to the one after, with weights that tell them apart. */
+/* Each rank names two edges of the next one, to itself and to the one after, with weights that tell them
+ * apart. */
 static void test_distributed_graph(void)
 {
     int next = (rank + 1) % size, before = (rank + size - 1) % size;
@@ -113,7 +116,8 @@ static void test_distributed_graph(void)
     }
     MPI_Comm_free(&graph);
 
-    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &before, MPI_UNWEIGHTED, 1, &next, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &graph);
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &before, MPI_UNWEIGHTED, 1, &next, MPI_UNWEIGHTED,
+                                   MPI_INFO_NULL, 0, &graph);
     MPI_Dist_graph_neighbors_count(graph, &in, &out, &weighted);
     CHECK(in == 1 && out == 1 && !weighted);
     MPI_Neighbor_allgather(&rank, 1, MPI_INT, &in, 1, MPI_INT, graph);
@@ -135,6 +139,7 @@ int main(void)
     }
     test_distributed_graph();
     MPI_Comm comm;
-    CHECK_CLASS(MPI_Cart_create(MPI_COMM_WORLD, 2, ((int[]){65536, 65536}), ((int[]){0, 0}), 0, &comm), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Cart_create(MPI_COMM_WORLD, 2, ((int[]){65536, 65536}), ((int[]){0, 0}), 0, &comm),
+                MPI_ERR_ARG);
     return MPI_Finalize();
 }

@@ -16,7 +16,8 @@ static void check_statuses(void)
     static MPI_Request requests[MANY];
     static MPI_Status statuses[MANY];
     for (int i = 0; i < MANY; i++) {
-        MPI_Irecv(&values[i], 1, MPI_INT, i ? MPI_ANY_SOURCE : MPI_PROC_NULL, MPI_ANY_TAG, MPI_COMM_WORLD, &requests[i]);
+        MPI_Irecv(&values[i], 1, MPI_INT, i ? MPI_ANY_SOURCE : MPI_PROC_NULL, MPI_ANY_TAG, MPI_COMM_WORLD,
+                  &requests[i]);
         statuses[i].MPI_ERROR = 12345;
     }
     for (int i = 1; i < MANY; i++)
@@ -61,7 +62,8 @@ static void check_ranks_and_topologies(void)
     MPI_Comm_free(&line);
 
     int other = 1 - rank, *volatile unweighted = MPI_UNWEIGHTED;
-    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &other, unweighted, 1, &other, unweighted, MPI_INFO_NULL, 0, &graph);
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &other, unweighted, 1, &other, unweighted,
+                                   MPI_INFO_NULL, 0, &graph);
     MPI_Dist_graph_neighbors_count(graph, &to[0], &to[1], &weighted);
     CHECK(!weighted);
     to[1] = -2;
@@ -77,13 +79,25 @@ static void check_datatypes(void)
     int block = MPI_DISTRIBUTE_DFLT_DARG == 19 ? 20 : 19, integers[12], size, counts[3], combiner;
     MPI_Datatype type, inner;
     MPI_Type_create_darray(2, 0, 2, (int[]){30, 3}, (int[]){MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_NONE},
-                           (int[]){block, MPI_DISTRIBUTE_DFLT_DARG}, (int[]){2, 1}, MPI_ORDER_FORTRAN, MPI_DOUBLE_INT, &type);
+                           (int[]){block, MPI_DISTRIBUTE_DFLT_DARG}, (int[]){2, 1}, MPI_ORDER_FORTRAN,
+                           MPI_DOUBLE_INT, &type);
     MPI_Type_size(type, &size);
     CHECK_EQUAL(size, block * 3 * 12);
     MPI_Type_get_envelope(type, &counts[0], &counts[1], &counts[2], &combiner);
     CHECK_EQUAL(combiner, MPI_COMBINER_DARRAY);
     MPI_Type_get_contents(type, 12, 0, 1, integers, (MPI_Aint[1]){0}, &inner);
-    int expected[] = {2, 0, 2, 30, 3, MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_NONE, block, MPI_DISTRIBUTE_DFLT_DARG, 2, 1, MPI_ORDER_FORTRAN};
+    int expected[] = {2,
+                      0,
+                      2,
+                      30,
+                      3,
+                      MPI_DISTRIBUTE_CYCLIC,
+                      MPI_DISTRIBUTE_NONE,
+                      block,
+                      MPI_DISTRIBUTE_DFLT_DARG,
+                      2,
+                      1,
+                      MPI_ORDER_FORTRAN};
     CHECK(memcmp(integers, expected, sizeof expected) == 0 && inner == MPI_DOUBLE_INT);
     CHECK(MPI_Type_f2c(MPI_Type_c2f(type)) == type && MPI_Type_f2c(MPI_Type_c2f(MPI_LONG)) == MPI_LONG);
     MPI_Type_free(&type);
@@ -168,7 +182,8 @@ static void check_files(void)
     int amode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, reported;
     MPI_File file;
     MPI_Offset position;
-    CHECK_CLASS(MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_RDONLY, MPI_INFO_NULL, &file), MPI_ERR_NO_SUCH_FILE);
+    CHECK_CLASS(MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_RDONLY, MPI_INFO_NULL, &file),
+                MPI_ERR_NO_SUCH_FILE);
     CHECK_CLASS(MPI_File_open(MPI_COMM_SELF, path, amode, MPI_INFO_NULL, &file), MPI_SUCCESS);
     MPI_File_get_amode(file, &reported);
     MPI_File_write(file, "abcdef", 6, MPI_CHAR, MPI_STATUS_IGNORE);

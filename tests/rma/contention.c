@@ -147,8 +147,9 @@ static void readers_pass_queued_writers(const struct window *window)
 
 int main(int argc, char **argv)
 {
-    void (*const scenes[])(const struct window *) = {exclusive_locks_exclude, pollers_let_others_in,   a_computing_target_answers,
-                                                     floods_keep_their_order, readers_pass_queued_writers};
+    void (*const scenes[])(const struct window *) = {exclusive_locks_exclude, pollers_let_others_in,
+                                                     a_computing_target_answers, floods_keep_their_order,
+                                                     readers_pass_queued_writers};
     const enum window_kind kinds[] = {ON_MALLOC, ALLOCATED, DYNAMIC};
     MPI_Init(&argc, &argv);
     for (int kind = 0; kind < COUNT_OF(kinds); kind++) {

@@ -51,6 +51,7 @@ static int *model; /* every rank's window */
 
 static int index_in(struct layout layout, int element)
 {
+    CHECK(layout.block > 0);
     return element / layout.block * layout.stride + element % layout.block;
 }
 

@@ -67,8 +67,8 @@ static void test_categories(void)
 
 static void pass_round(int bytes)
 {
-    MPI_Sendrecv(out, bytes, MPI_CHAR, (rank + 1) % size, 0, in, bytes, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD,
-                 MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, bytes, MPI_CHAR, (rank + 1) % size, 0, in, bytes, MPI_CHAR, MPI_ANY_SOURCE, 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 static MPI_T_pvar_handle open_pvar(MPI_T_pvar_session session, const char *name, int variable_class)
@@ -127,7 +127,8 @@ struct log {
     int freed;
 };
 
-static void note_event(MPI_T_event_instance instance, MPI_T_event_registration registration, MPI_T_cb_safety safety, void *data)
+static void note_event(MPI_T_event_instance instance, MPI_T_event_registration registration,
+                       MPI_T_cb_safety safety, void *data)
 {
     (void)safety;
     struct log *log = data;
@@ -141,7 +142,8 @@ static void note_event(MPI_T_event_instance instance, MPI_T_event_registration r
     log->count++;
 }
 
-static void note_drops(MPI_Count count, MPI_T_event_registration registration, int source, MPI_T_cb_safety safety, void *data)
+static void note_drops(MPI_Count count, MPI_T_event_registration registration, int source,
+                       MPI_T_cb_safety safety, void *data)
 {
     (void)registration, (void)source, (void)safety;
     ((struct log *)data)->dropped += count;
@@ -185,7 +187,8 @@ static void test_events(void)
     MPI_T_event_handle_free(offered.registration, &offered, note_free);
     CHECK(offered.count == 1 && offered.freed == 1 && offered.last[1] == 17);
     CHECK_EQUAL(unexpected.count, 1);
-    CHECK(unexpected.last[0] == created.last[0] && unexpected.last[2] == 17 && unexpected.last[3] == sizeof out);
+    CHECK(unexpected.last[0] == created.last[0] && unexpected.last[2] == 17 &&
+          unexpected.last[3] == sizeof out);
 
     for (int i = 0; i < FLOOD; i++)
         MPI_Send(out, 1, MPI_CHAR, 0, i, comm);

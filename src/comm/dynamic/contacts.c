@@ -1,4 +1,5 @@
-/* Tells the stream transport about other jobs' processes: how to reach them, and whether they still matter. */
+/* Tells the stream transport about other jobs' processes: how to reach them, and whether they still matter.
+ */
 #include "base/error.h"
 #include "base/memory.h"
 #include "coll/coll.h"
@@ -82,7 +83,8 @@ static int swap_contacts(struct comm *local, int leader, struct bridge *bridge, 
     if (local->rank == leader) {
         void *heard = NULL;
         int64_t bytes = 0;
-        if (bridge->exchange(bridge, ours, local->size * (int64_t)sizeof *ours, &heard, &bytes) == 0 && bytes == their_bytes)
+        if (bridge->exchange(bridge, ours, local->size * (int64_t)sizeof *ours, &heard, &bytes) == 0 &&
+            bytes == their_bytes)
             memcpy(theirs, heard, bytes);
         free(heard);
     }
@@ -95,7 +97,8 @@ int dynamic_introduce(struct comm *local, int leader, struct bridge *bridge, str
     if (!has_other_job(local->group) && !has_other_job(remote))
         return 0;
     struct contact mine = {0};
-    struct contact *ours = NEW_ARRAY(struct contact, local->size), *theirs = NEW_ARRAY(struct contact, remote->size);
+    struct contact *ours = NEW_ARRAY(struct contact, local->size),
+                   *theirs = NEW_ARRAY(struct contact, remote->size);
     int own_error = contacts_open(&mine);
     dynamic_note_comm(inter);
     int error = coll_allgather(local, &mine, ours, sizeof mine, NULL);

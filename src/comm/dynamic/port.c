@@ -92,7 +92,8 @@ static void say(struct call *call, enum word word)
 {
     struct note note = {call->port, call->ticket, word};
     call->last = word;
-    active_send(call->process, &(struct active_message){.service = ACTIVE_PORT, .header = &note, .header_bytes = sizeof note});
+    active_send(call->process, &(struct active_message){
+                                   .service = ACTIVE_PORT, .header = &note, .header_bytes = sizeof note});
 }
 
 static void hear(int process, UNUSED uint64_t context, const void *payload, int bytes)
@@ -191,7 +192,8 @@ static bool server_is_done(struct wait *wait)
     const char *reason;
     if (vigil->call && vigil->call->last == WORD_CONFIRMATION)
         return true;
-    if (vigil->call && (vigil->call->last != WORD_OFFER || reach_of(vigil->call->process, &reason) != TCP_REACHED)) {
+    if (vigil->call &&
+        (vigil->call->last != WORD_OFFER || reach_of(vigil->call->process, &reason) != TCP_REACHED)) {
         drop(vigil->call);
         vigil->call = NULL;
     }
@@ -225,8 +227,10 @@ static bool client_is_done(struct wait *wait)
     } else if (is_time_up(vigil)) {
         if (has_asked)
             say(call, WORD_WITHDRAWAL);
-        vigil->error = fail(TN_ERR_PORT, "nobody accepted within %lld s; the info key \"timeout\" or "
-                                         "TERN_CONNECT_TIMEOUT allows longer", (long long)vigil->seconds);
+        vigil->error = fail(TN_ERR_PORT,
+                            "nobody accepted within %lld s; the info key \"timeout\" or "
+                            "TERN_CONNECT_TIMEOUT allows longer",
+                            (long long)vigil->seconds);
     } else if (reach == TCP_REACHED && !has_asked) {
         list_append(&outgoing, &call->link);
         say(call, WORD_REQUEST);
@@ -248,8 +252,8 @@ static struct meeting keep_vigil(struct vigil *vigil, bool (*is_done)(struct wai
     int error = wait_until(&vigil->wait);
     struct meeting meeting = {.error = error ? error : vigil->error};
     if (!meeting.error)
-        meeting.pair = comm_create(group_from_stride(1, job.rank, 1), group_from_stride(1, vigil->call->process, 1),
-                                   vigil->call->ticket, false);
+        meeting.pair = comm_create(group_from_stride(1, job.rank, 1),
+                                   group_from_stride(1, vigil->call->process, 1), vigil->call->ticket, false);
     lane_lock(lanes);
     if (vigil->call)
         drop(vigil->call);
@@ -275,8 +279,10 @@ struct meeting port_connect(const char *name, int64_t seconds)
     if (error)
         return (struct meeting){.error = error};
     vigil.call = NEW(struct call);
-    *vigil.call = (struct call){.port = vigil.address.invitation.number, .ticket = context_fresh(),
-                                .process = process_from_name((struct process_name){owner.job, owner.rank, owner.job_size})};
+    *vigil.call = (struct call){
+        .port = vigil.address.invitation.number,
+        .ticket = context_fresh(),
+        .process = process_from_name((struct process_name){owner.job, owner.rank, owner.job_size})};
     list_init(&vigil.call->link);
     if (owner.job != job.id) {
         lane_lock(lanes);

@@ -1,5 +1,5 @@
-/* In Fortran, MPI_IN_PLACE and its kin are variables, which are known by their addresses. Each ABI has its own
- * names for them, in its folder here. */
+/* In Fortran, MPI_IN_PLACE and its kin are variables, which are known by their addresses. Each ABI has its
+ * own names for them, in its folder here. */
 #pragma once
 
 #include "front/front.h"

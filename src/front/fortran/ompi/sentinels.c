@@ -9,9 +9,9 @@ COMMON_BLOCK char mpi_fortran_argv_null_, mpi_fortran_argvs_null_;
 #define SENTINEL(name) .name = {&mpi_fortran_##name##_, &mpi_fortran_##name##_}
 
 const struct sentinels sentinels = {
-    SENTINEL(bottom), SENTINEL(in_place), SENTINEL(buffer_automatic), SENTINEL(status_ignore),
-    SENTINEL(statuses_ignore), SENTINEL(errcodes_ignore), SENTINEL(unweighted), SENTINEL(weights_empty),
-    SENTINEL(argv_null), SENTINEL(argvs_null),
+    SENTINEL(bottom),          SENTINEL(in_place),        SENTINEL(buffer_automatic), SENTINEL(status_ignore),
+    SENTINEL(statuses_ignore), SENTINEL(errcodes_ignore), SENTINEL(unweighted),       SENTINEL(weights_empty),
+    SENTINEL(argv_null),       SENTINEL(argvs_null),
 };
 
 int keyval_from(int keyval)

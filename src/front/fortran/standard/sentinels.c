@@ -13,9 +13,9 @@ extern EXPORTED char tern_f08_statuses_ignore, tern_f08_argv_null, tern_f08_argv
 #define SENTINEL(name) .name = {&tern_##name##_, &tern_f08_##name}
 
 const struct sentinels sentinels = {
-    SENTINEL(bottom), SENTINEL(in_place), SENTINEL(buffer_automatic), SENTINEL(status_ignore),
-    SENTINEL(statuses_ignore), SENTINEL(errcodes_ignore), SENTINEL(unweighted), SENTINEL(weights_empty),
-    SENTINEL(argv_null), SENTINEL(argvs_null),
+    SENTINEL(bottom),          SENTINEL(in_place),        SENTINEL(buffer_automatic), SENTINEL(status_ignore),
+    SENTINEL(statuses_ignore), SENTINEL(errcodes_ignore), SENTINEL(unweighted),       SENTINEL(weights_empty),
+    SENTINEL(argv_null),       SENTINEL(argvs_null),
 };
 
 int keyval_from(int keyval)
