@@ -8,10 +8,11 @@ file(GLOB report_sources CONFIGURE_DEPENDS report/*.c)
 add_library(tern_report STATIC ${report_sources})
 target_include_directories(tern_report PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tern_report PUBLIC tern_base PkgConfig::jansson PkgConfig::otf2 m)
-set(page ${CMAKE_CURRENT_SOURCE_DIR}/report)
+set(page ${CMAKE_CURRENT_SOURCE_DIR}/report/page)
+file(GLOB page_files ${page}/*)
 set_source_files_properties(report/page.c PROPERTIES
   COMPILE_DEFINITIONS PAGE_FOLDER="${page}"
-  OBJECT_DEPENDS "${page}/page.html;${page}/page.js")
+  OBJECT_DEPENDS "${page_files}")
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(tern ${sources} ${PROJECT_SOURCE_DIR}/src/tool/source_line.c)

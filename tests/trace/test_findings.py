@@ -39,7 +39,7 @@ def expect(mpiexec, report, tmp_path):
         (
             "late-sender",
             "Late sender",
-            "MPI_Recv at {} waited .* ms on rank 0.*for rank 1.*MPI_Send at {}",
+            "MPI_Recv at {} waited .* ms in all on rank 0.*for rank 1.*MPI_Send at {}",
             ["MPI_Recv(in, KIB", "MPI_Send(out, KIB"],
         ),
         ("poll-loop", "Late sender", "MPI_Test at {} polled in vain .* for rank 1", ["MPI_Test("]),

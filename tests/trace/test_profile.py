@@ -59,3 +59,18 @@ def test_nothing_is_printed_or_written_unasked(mpiexec, scenario, tmp_path):
     result = mpiexec("-n", 2, scenario, "every-way", cwd=tmp_path, check=True)
     assert result.stderr == ""
     assert not list(tmp_path.iterdir())
+
+
+def test_calls_through_a_binding_have_the_programs_places(compile_c, run):
+    binding = compile_c("#include <mpi.h>\nint barrier(void) { return !MPI_Barrier(MPI_COMM_WORLD); }", "-shared", "-fPIC")
+    library = binding.rename(binding.with_name("libmpi_binding.so"))
+    lines = [
+        "#include <mpi.h>",
+        "int barrier(void);",
+        "int main(void) { MPI_Init(0, 0); for (int i = 0; i < 100; i++) {",
+        "    barrier();",
+        "    if (i % 4 == 0) barrier();",
+        "} return MPI_Finalize(); }",
+    ]
+    profile = run(compile_c("\n".join(lines), library), env={"TERN_PROFILE": "on"}, check=True).stderr
+    assert rows_of(profile) == {("MPI_Barrier", "program.c:4"): (100, 0), ("MPI_Barrier", "program.c:5"): (25, 0)}

@@ -176,7 +176,7 @@ static void judge(struct findings *findings, enum cause cause, uint32_t site, co
         victims[rank] = tally->by_rank[rank].suffered >= most / 4;
     const struct site *waited = &trace->sites.items[site];
     char *reason = reason_for(trace, cause, tally, culprit);
-    char *text = format_text("%s %s %s on %s (up to %.0f%% of the run). %s", phrase_of_site(trace, site).text,
+    char *text = format_text("%s %s %s in all on %s (up to %.0f%% of the run). %s", phrase_of_site(trace, site).text,
                              waited->empty_polls > waited->calls / 2 ? "polled in vain for" : "waited",
                              units_time(tally->lost).text, phrase_of_ranks(trace, victims).text,
                              findings_share(findings, most), reason);

@@ -17,8 +17,11 @@ enum {
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" PAGE_FOLDER "/" file "\"\n.byte 0\n.popsection");  \
     extern const char name[] __attribute__((visibility("hidden")))
 
-EMBED(page_markup, "page.html");
-EMBED(page_script, "page.js");
+EMBED(page_markup, "index.html");
+EMBED(page_shared, "shared.js");
+EMBED(page_timeline, "timeline.js");
+EMBED(page_charts, "charts.js");
+EMBED(page_main, "main.js");
 
 /* Long lists are flat arrays of integers, which take the least room and parse fastest. */
 static void add_integers(json_t *array, const int64_t values[], int count)
@@ -277,6 +280,6 @@ void page_write(FILE *out, const struct findings *findings, struct span span)
                   describe_collectives(trace));
     fprintf(out, "%s<script id=\"data\" type=\"application/json\">", page_markup);
     json_dump_callback(data, write_escaped, out, JSON_COMPACT);
-    fprintf(out, "</script>\n<script>\n%s</script>\n", page_script);
+    fprintf(out, "</script>\n<script>\n%s%s%s%s</script>\n", page_shared, page_timeline, page_charts, page_main);
     json_decref(data);
 }

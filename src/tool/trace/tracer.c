@@ -12,7 +12,8 @@
 
 enum {
     /* Polls that follow each other within this many ticks, which is under a microsecond, share a record. */
-    POLL_GAP = 1000
+    POLL_GAP = 1000,
+    SLOT_LIMIT = 4096
 };
 
 THREAD_LOCAL struct tracer *this_tracer;
@@ -99,22 +100,55 @@ static uint16_t describe_site(const char *function, const void *caller)
     return (uint16_t)number;
 }
 
+static struct site *known_site(struct tracer *tracer, const char *function, const void *caller)
+{
+    struct site *site = *tracer_bucket(tracer, caller);
+    while (site && (site->caller != caller || site->function != function))
+        site = site->next;
+    return site;
+}
+
 static struct site *site_at(struct tracer *tracer, const char *function, const void *caller)
 {
+    struct site *site = known_site(tracer, function, caller);
+    if (site)
+        return site;
     struct site **bucket = tracer_bucket(tracer, caller);
-    for (struct site *site = *bucket; site; site = site->next)
-        if (site->caller == caller && site->function == function)
-            return site;
-    struct site *site = NEW(struct site);
+    site = NEW(struct site);
     *site = (struct site){caller, function, *bucket, .is_in_binding = source_find_user(caller) != caller};
     site->number = site->is_in_binding ? TRACE_OTHER_SITES : describe_site(function, caller);
     return *bucket = site;
 }
 
+/* Unwinding through a binding takes a microsecond. Its frames have fixed sizes, though, so the program's
+ * return address is in the same slot every time. What is read there is believed only if it is a known site.
+ */
+__attribute__((no_sanitize("address"))) OUT_OF_LINE static struct site *
+site_behind(struct tracer *tracer, struct site *binding)
+{
+    const void *const *stack = __builtin_frame_address(0);
+    struct site *site =
+        binding->user_slot ? known_site(tracer, binding->function, stack[binding->user_slot]) : NULL;
+    if (site && !site->is_in_binding)
+        return site;
+    const void *user = source_find_user(binding->caller);
+    binding->user_slot = 0;
+#if defined(__x86_64__)
+    /* Here each return address is on the stack as it is, so the search stops inside the stack. */
+    bool is_past_entry = false;
+    for (int slot = 0; user != binding->caller && !binding->user_slot && slot < SLOT_LIMIT; slot++) {
+        is_past_entry |= stack[slot] == binding->caller;
+        if (stack[slot] == user && is_past_entry)
+            binding->user_slot = slot;
+    }
+#endif
+    return site_at(tracer, binding->function, user);
+}
+
 struct site *tracer_find_site(struct tracer *tracer, const char *function, const void *caller)
 {
     struct site *site = site_at(tracer, function, caller);
-    return site->is_in_binding ? site_at(tracer, function, source_find_user(caller)) : site;
+    return site->is_in_binding ? site_behind(tracer, site) : site;
 }
 
 uint32_t trace_describe_comm(struct comm *comm)

@@ -20,6 +20,7 @@ struct site {
     struct site *next;
     uint16_t number;
     bool is_in_binding; /* the caller is Tern's Fortran or C++ library */
+    int user_slot;      /* if so, where on the stack the program's own return address was found, or 0 */
     bool starts_mpi;
     int64_t calls, ticks, first_ticks, bytes;
     int64_t empty_polls, polling_ticks;
@@ -117,6 +118,9 @@ ALWAYS_INLINE void trace_leave_inline(struct tracer *tracer)
     if (unlikely(--tracer->depth))
         return;
     struct trace_record *open = tracer->open;
+    /* Before the call ends, or a report would blame the program for the time that this takes. */
+    if (unlikely(tracer->stream.next == tracer->stream.limit && tracer->writes))
+        stream_advance(&tracer->stream);
     open->end = ticks_now();
     if (unlikely(tracer->profiles || tracer->waiting || tracer->asleep || open->role == TRACE_POLLS))
         tracer_end_slowly(tracer);
