@@ -117,7 +117,8 @@ static void print_findings(const struct findings *findings)
         messages += trace->ranks[rank].sends.count;
     printf("%s on %d rank%s ran for %s after MPI_Init, with %" PRId64 " calls and %" PRId64 " message%s.\n",
            trace->program ? trace->program : "The program", trace->size, trace->size == 1 ? "" : "s",
-           units_time((double)(trace->run_end - trace->run_start)).text, calls, messages, messages == 1 ? "" : "s");
+           units_time((double)(trace->run_end - trace->run_start)).text, calls, messages,
+           messages == 1 ? "" : "s");
     EACH(finding, findings->list) {
         printf("\n%d. %s\n", (int)(finding - findings->list.items) + 1, finding->title);
         print_wrapped("", finding->text);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+static const char *program;
 static int rank, size;
 static char out[1 << 20], in[1 << 20];
 
@@ -132,6 +133,20 @@ static void converse(void)
     }
 }
 
+static void spawn(void)
+{
+    MPI_Comm other;
+    MPI_Comm_get_parent(&other);
+    if (other == MPI_COMM_NULL) {
+        MPI_Comm_spawn(program, (char *[]){"spawn", NULL}, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
+                       MPI_ERRCODES_IGNORE);
+        MPI_Send(out, 1, MPI_BYTE, 0, 0, other);
+    } else {
+        MPI_Recv(in, 1, MPI_BYTE, 0, 0, other, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_disconnect(&other);
+}
+
 static void session(void)
 {
     for (int round = 0; round < 2; round++) {
@@ -153,9 +168,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"every-way", every_way}, {"threads", threads},   {"crash", crash},
-                     {"deadlock", deadlock},   {"converse", converse}, {"long", long_run}};
+    } scenarios[] = {{"every-way", every_way}, {"threads", threads}, {"crash", crash}, {"deadlock", deadlock},
+                     {"converse", converse},   {"long", long_run},   {"spawn", spawn}};
     CHECK(argc == 2);
+    program = argv[0];
     if (strcmp(argv[1], "session") == 0) {
         session();
         return 0;

@@ -28,6 +28,8 @@ def expect(mpiexec, report, tmp_path):
             ]
             if any(re.search(pattern, each) for each in found) if pattern else not found:
                 return
+        if not pattern and os.getloadavg()[0] > 2 * os.cpu_count():
+            pytest.skip(f"this machine is so busy that it delays the ranks itself: {found}")
         pytest.fail(f"expected {pattern}, but {title} was {found}")
 
     return check

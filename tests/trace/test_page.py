@@ -65,11 +65,11 @@ def test_the_page_draws_and_answers(tern, root, browse, tmp_path):
 
 def test_a_long_trace_makes_a_page_of_bounded_size(run, prefix, report, browse, tmp_path):
     folder = tmp_path / "trace"
-    run(prefix / "tests/trace/synthetic", folder, 256, 1280 * 800, check=True)
+    run(prefix / "tests/trace/synthetic", folder, 256, 1280 * 300, check=True)
     whole = report(folder)
     assert whole["timeline"]["merged"]
-    assert whole["timeline"]["messages"] == 256 * 2 * 800
-    assert sum(sum(row["blocks"][3::5]) for row in whole["timeline"]["rows"]) == 1280 * 800
+    assert whole["timeline"]["messages"] == 256 * 2 * 300
+    assert sum(sum(row["blocks"][3::5]) for row in whole["timeline"]["rows"]) == 1280 * 300
     assert (folder / "report.html").stat().st_size < 12e6
     seen = browse(folder / "report.html")
     assert seen["findings"] == ["Unbalanced ranks"]

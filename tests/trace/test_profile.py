@@ -62,7 +62,9 @@ def test_nothing_is_printed_or_written_unasked(mpiexec, scenario, tmp_path):
 
 
 def test_calls_through_a_binding_have_the_programs_places(compile_c, run):
-    binding = compile_c("#include <mpi.h>\nint barrier(void) { return !MPI_Barrier(MPI_COMM_WORLD); }", "-shared", "-fPIC")
+    binding = compile_c(
+        "#include <mpi.h>\nint barrier(void) { return !MPI_Barrier(MPI_COMM_WORLD); }", "-shared", "-fPIC"
+    )
     library = binding.rename(binding.with_name("libmpi_binding.so"))
     lines = [
         "#include <mpi.h>",
@@ -73,4 +75,7 @@ def test_calls_through_a_binding_have_the_programs_places(compile_c, run):
         "} return MPI_Finalize(); }",
     ]
     profile = run(compile_c("\n".join(lines), library), env={"TERN_PROFILE": "on"}, check=True).stderr
-    assert rows_of(profile) == {("MPI_Barrier", "program.c:4"): (100, 0), ("MPI_Barrier", "program.c:5"): (25, 0)}
+    assert rows_of(profile) == {
+        ("MPI_Barrier", "program.c:4"): (100, 0),
+        ("MPI_Barrier", "program.c:5"): (25, 0),
+    }

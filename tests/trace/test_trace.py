@@ -1,10 +1,13 @@
 """What a trace holds, how it survives, and how `tern report` treats one that is damaged."""
 
 import json
+import os
 import resource
 import shutil
 import signal
 import struct
+import subprocess
+import time
 from collections import Counter
 
 import pytest
@@ -97,6 +100,34 @@ def test_a_deadlock_leaves_a_trace(mpiexec, scenario, report, place, tmp_path):
         f"ranks 0-1 it ends in MPI_Recv at {place('/* deadlock */')}"
         in report(tmp_path)["findings"][0]["text"]
     )
+
+
+def test_a_hanging_job_can_be_read(prefix, scenario, tern, place, tmp_path):
+    command = [
+        prefix / "bin/mpiexec",
+        "-n",
+        "2",
+        "--timeout",
+        "60",
+        "--trace",
+        tmp_path,
+        scenario,
+        "deadlock",
+    ]
+    expected = f"ranks 0-1 it ends in MPI_Recv at {place('/* deadlock */')}"
+    with subprocess.Popen(
+        command, env={**os.environ, "TERN_DEADLOCK": "off"}, stdin=subprocess.DEVNULL
+    ) as job:
+        while job.poll() is None and expected not in " ".join(tern("report", tmp_path).stdout.split()):
+            time.sleep(0.05)
+        assert job.poll() is None
+        job.terminate()
+
+
+def test_a_spawned_job_has_its_own_folder(mpiexec, scenario, report, tmp_path):
+    mpiexec("-n", 1, "--trace", tmp_path, scenario, "spawn", check=True)
+    (child,) = tmp_path.glob("spawned-*")
+    assert (calls_of(report(tmp_path), "MPI_Send"), calls_of(report(child), "MPI_Recv")) == (1, 1)
 
 
 def test_a_full_disk_ends_the_trace_and_not_the_job(run, scenario, report, tmp_path):
@@ -212,8 +243,8 @@ def test_otf2_print_and_vite_read_the_archive(tern, run, stored):
     assert (events["MPI_SEND"], events["MPI_RECV"], events["MPI_COLLECTIVE_END"]) == (48, 48, 9)
     assert events["ENTER"] == events["LEAVE"]
     assert "INVALID" not in printed
-    assert f'Receiver: 0 ("rank 2 thread 0" <2>), Communicator: "{NAME}"' in printed
+    assert f'Receiver: 2 ("rank 2 thread 0" <2>), Communicator: "{NAME}"' in printed
 
     picture = stored / "vite.svg"
     run("vite", archive, "-e", picture, env={"QT_QPA_PLATFORM": "offscreen", "HOME": stored}, check=True)
-    assert "rank 2" in picture.read_text()
+    assert picture.read_text().count("<line") == 48

@@ -176,10 +176,11 @@ static void judge(struct findings *findings, enum cause cause, uint32_t site, co
         victims[rank] = tally->by_rank[rank].suffered >= most / 4;
     const struct site *waited = &trace->sites.items[site];
     char *reason = reason_for(trace, cause, tally, culprit);
-    char *text = format_text("%s %s %s in all on %s (up to %.0f%% of the run). %s", phrase_of_site(trace, site).text,
-                             waited->empty_polls > waited->calls / 2 ? "polled in vain for" : "waited",
-                             units_time(tally->lost).text, phrase_of_ranks(trace, victims).text,
-                             findings_share(findings, most), reason);
+    char *text =
+        format_text("%s %s %s in all on %s (up to %.0f%% of the run). %s", phrase_of_site(trace, site).text,
+                    waited->empty_polls > waited->calls / 2 ? "polled in vain for" : "waited",
+                    units_time(tally->lost).text, phrase_of_ranks(trace, victims).text,
+                    findings_share(findings, most), reason);
     char *remedy = remedy_for(cause, tally, culprit, tally->by_rank[culprit].caused > tally->lost / 2);
     LIST_ADD(findings->list,
              (struct finding){titles[cause], text, remedy, most, tally->worst_from, tally->worst_to});

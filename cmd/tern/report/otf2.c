@@ -21,7 +21,6 @@ struct exporter {
     OTF2_GlobalDefWriter *definitions;
     OTF2_StringRef strings;
     LIST_OF(uint64_t) event_counts; /* by location, in the order of writing */
-    bool *is_whole;                 /* by communicator: all members used it, so their own ranks can be kept */
     char *failure;
 };
 
@@ -50,36 +49,6 @@ static OTF2_LocationRef location_of(const struct trace *trace, int rank, int thr
 static int locations_of(const struct rank_trace *rank)
 {
     return rank->thread_count ? rank->thread_count : 1;
-}
-
-static bool is_whole(const struct communicator *comm)
-{
-    bool *seen = NEW_ARRAY(bool, comm->members.count);
-    bool whole = !comm->is_inter && comm->members.count == comm->size;
-    EACH(member, comm->members) {
-        whole = whole && member->rank >= 0 && member->rank < comm->size && !seen[member->rank];
-        if (whole)
-            seen[member->rank] = true;
-    }
-    free(seen);
-    return whole;
-}
-
-static int compare_members(const void *a, const void *b)
-{
-    return ORDER_OF(((const struct member *)a)->process, ((const struct member *)b)->process);
-}
-
-static uint32_t rank_in(const struct exporter *exporter, uint32_t comm, int process)
-{
-    const struct communicator *within = &exporter->trace->comms.items[comm];
-    const struct member *member = within->members.count
-                                      ? bsearch(&(struct member){.process = process}, within->members.items,
-                                                within->members.count, sizeof *member, compare_members)
-                                      : NULL;
-    if (!member)
-        return OTF2_UNDEFINED_UINT32;
-    return (uint32_t)(exporter->is_whole[comm] ? member->rank : member - within->members.items);
 }
 
 static OTF2_CollectiveOp operation_named(const char *function)
@@ -148,7 +117,8 @@ static action_list actions_by_call(const struct exporter *exporter, int number)
 static void write_action(const struct exporter *exporter, OTF2_EvtWriter *events, const struct call *call,
                          const struct action *action, int64_t *now)
 {
-    uint32_t peer = rank_in(exporter, action->comm, action->peer);
+    uint32_t peer =
+        trace_has_rank(exporter->trace, action->peer) ? (uint32_t)action->peer : OTF2_UNDEFINED_UINT32;
     if (action->role < TRACE_RECEIVE) {
         OTF2_EvtWriter_MpiSend(events, NULL, *now, peer, action->comm, action->tag, action->bytes);
     } else if (action->role == TRACE_RECEIVE) {
@@ -252,6 +222,11 @@ static void define_regions(struct exporter *exporter)
     }
 }
 
+static int compare_members(const void *a, const void *b)
+{
+    return ORDER_OF(((const struct member *)a)->rank, ((const struct member *)b)->rank);
+}
+
 static void define_communicators(struct exporter *exporter)
 {
     const struct trace *trace = exporter->trace;
@@ -264,11 +239,16 @@ static void define_communicators(struct exporter *exporter)
                                     trace->size, members);
     for (uint32_t index = 0; index < trace->comms.count; index++) {
         const struct communicator *comm = &trace->comms.items[index];
-        EACH(member, comm->members)
-            members[rank_in(exporter, index, member->process)] = member->process;
+        int64_t count = comm->members.count;
+        struct member *by_rank = copy_of(comm->members.items, count * (int64_t)sizeof *by_rank);
+        qsort(by_rank, count, sizeof *by_rank, compare_members);
+        for (int64_t i = 0; i < count; i++)
+            members[i] = by_rank[i].process;
+        free(by_rank);
         OTF2_StringRef name = define_string(exporter, comm->name);
+        /* By this flag events name world ranks, which is also all that ViTE understands. */
         OTF2_GlobalDefWriter_WriteGroup(out, index + 1, name, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI,
-                                        OTF2_GROUP_FLAG_NONE, (uint32_t)comm->members.count, members);
+                                        OTF2_GROUP_FLAG_GLOBAL_MEMBERS, (uint32_t)count, members);
         OTF2_GlobalDefWriter_WriteComm(out, index, name, index + 1, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
     }
     free(members);
@@ -299,10 +279,7 @@ static void write_archive(struct exporter *exporter)
 
 int otf2_write(const char *folder, const struct trace *trace, struct span span)
 {
-    struct exporter exporter = {
-        .trace = trace, .span = span, .is_whole = NEW_ARRAY(bool, trace->comms.count)};
-    for (int64_t i = 0; i < trace->comms.count; i++)
-        exporter.is_whole[i] = is_whole(&trace->comms.items[i]);
+    struct exporter exporter = {.trace = trace, .span = span};
     OTF2_Error_RegisterCallback(note_failure, &exporter);
     exporter.archive =
         OTF2_Archive_Open(folder, "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
@@ -316,7 +293,6 @@ int otf2_write(const char *folder, const struct trace *trace, struct span span)
                     ? fail(TN_ERR_IO, "cannot write an OTF2 archive in %s: %s", folder, exporter.failure)
                     : 0;
     free(exporter.failure);
-    free(exporter.is_whole);
     free(exporter.event_counts.items);
     return error;
 }

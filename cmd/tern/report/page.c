@@ -280,6 +280,7 @@ void page_write(FILE *out, const struct findings *findings, struct span span)
                   describe_collectives(trace));
     fprintf(out, "%s<script id=\"data\" type=\"application/json\">", page_markup);
     json_dump_callback(data, write_escaped, out, JSON_COMPACT);
-    fprintf(out, "</script>\n<script>\n%s%s%s%s</script>\n", page_shared, page_timeline, page_charts, page_main);
+    fprintf(out, "</script>\n<script>\n%s%s%s%s</script>\n", page_shared, page_timeline, page_charts,
+            page_main);
     json_decref(data);
 }

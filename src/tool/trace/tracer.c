@@ -123,8 +123,8 @@ static struct site *site_at(struct tracer *tracer, const char *function, const v
 /* Unwinding through a binding takes a microsecond. Its frames have fixed sizes, though, so the program's
  * return address is in the same slot every time. What is read there is believed only if it is a known site.
  */
-__attribute__((no_sanitize("address"))) OUT_OF_LINE static struct site *
-site_behind(struct tracer *tracer, struct site *binding)
+__attribute__((no_sanitize("address"))) OUT_OF_LINE static struct site *site_behind(struct tracer *tracer,
+                                                                                    struct site *binding)
 {
     const void *const *stack = __builtin_frame_address(0);
     struct site *site =
