@@ -17,7 +17,7 @@ static void send_every_way(MPI_Comm comm, int next, int previous)
 {
     MPI_Request requests[20];
     for (int i = 0; i < 10; i++) {
-        MPI_Irecv(in + 100 * i, 100, MPI_BYTE, MPI_ANY_SOURCE, 1, comm, &requests[i]);
+        MPI_Irecv(in + 100 * i, 25, MPI_INT, MPI_ANY_SOURCE, 1, comm, &requests[i]);
         MPI_Isend(out, 3, MPI_INT, next, 1, comm, &requests[10 + i]);
     }
     MPI_Waitall(20, requests, MPI_STATUSES_IGNORE);
