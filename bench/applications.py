@@ -1,49 +1,60 @@
-"""Times whole runs of LAMMPS, GROMACS and NWChem under their own MPI and under Tern, in turns."""
+"""Times whole runs of LAMMPS, GROMACS and NWChem under their own MPI and under Tern, in turns.
+
+A cell has the seconds of the whole command and, in brackets, those on the application's own clock.
+"""
 
 import argparse
 import re
 import statistics
 import sys
 from pathlib import Path
+from typing import NamedTuple, Optional
 
 from tests.apps.cases import gromacs, lammps, nwchem
-from tests.apps.jobs import Case, JobError, Mpi, launch, prepare, read_results, tern
+from tests.apps.jobs import Case, JobError, Mpi, launch, prepare, read_output, tern
 
 RANKS = 2, 8
+# What LAMMPS, GROMACS and NWChem print of their own clocks, which start after MPI_Init.
+OWN_CLOCK = re.compile(r"(?:Loop time of|Time: +[\d.]+|Total times .* wall:) +([\d.]+)")
+
+
+class Seconds(NamedTuple):
+    whole: float
+    inside: float
 
 
 def cases(ranks: int) -> list[Case]:
-    return [
-        lammps(ranks, steps=500),
-        gromacs(ranks, steps=300),
-        nwchem("openmpi", ranks),
-        nwchem("mpich", ranks),
-    ]
+    chemistry = [nwchem(flavour, ranks, basis="cc-pvtz") for flavour in ("openmpi", "mpich")]
+    return [lammps(ranks, steps=1200), gromacs(ranks, steps=800), *chemistry]
 
 
-def time_once(case: Case, mpi: Mpi, folder: Path, limit: float) -> float:
+def time_once(case: Case, mpi: Mpi, folder: Path, limit: float) -> Optional[Seconds]:
+    """None if the run did not end within the limit."""
     prepare(case, folder)
     try:
-        seconds = launch(case, mpi, folder, timeout=limit)
+        whole = launch(case, mpi, folder, timeout=limit)
     except TimeoutError:
-        return limit
-    read_results(case, folder)
-    return seconds
+        return None
+    return Seconds(whole, float(OWN_CLOCK.findall(read_output(case, folder))[-1]))
+
+
+def cell(samples: list[Optional[Seconds]], limit: float) -> str:
+    if None in samples:
+        return f"over {limit:g}"
+    whole, inside = (statistics.median(column) for column in zip(*filter(None, samples)))
+    return f"{whole:.2f} ({inside:.2f})"
 
 
 def time_row(case: Case, options: argparse.Namespace) -> str:
-    libraries = case.own_mpi, tern(options.build.resolve())
-    folder = options.build.resolve() / "apps/timing"
-    samples: tuple[list[float], list[float]] = [], []
+    build = options.build.resolve()
+    own: list[Optional[Seconds]] = []
+    ours: list[Optional[Seconds]] = []
     for _ in range(options.samples):
-        for mpi, times in zip(libraries, samples):
-            if options.limit not in times:
-                times.append(time_once(case, mpi, folder, options.limit))
-    own, ours = (statistics.median(times) for times in samples)
-    own_text, our_text = (
-        f"over {time:g}" if time == options.limit else f"{time:.2f}" for time in (own, ours)
-    )
-    return f"| {case.name} | {case.ranks} | {case.own_mpi.name} | {own_text} | {our_text} |"
+        for mpi, samples in (case.own_mpi, own), (tern(build), ours):
+            if None not in samples:
+                samples.append(time_once(case, mpi, build / "apps/timing", options.limit))
+    times = f"{cell(own, options.limit)} | {cell(ours, options.limit)}"
+    return f"| {case.name} | {case.ranks} | {case.own_mpi.name} | {times} |"
 
 
 def main() -> None:
@@ -53,9 +64,9 @@ def main() -> None:
         "--rows", default="", metavar="PATTERN", help='only rows that match, such as "lammps 8"'
     )
     parser.add_argument("--samples", type=int, default=3, help="runs of each, whose median counts")
-    parser.add_argument("--limit", type=float, default=20, help="seconds after which a run is given up")
+    parser.add_argument("--limit", type=float, default=10, help="seconds after which a run is given up")
     options = parser.parse_args()
-    print("| Application | Ranks | Its own MPI | Seconds under that | Under Tern |\n|---|--:|---|--:|--:|")
+    print("| Application | Ranks | Its own MPI | Under that | Under Tern |\n|---|--:|---|--:|--:|")
     for case in (case for ranks in RANKS for case in cases(ranks)):
         if re.search(options.rows, f"{case.name} {case.ranks}"):
             print(time_row(case, options), flush=True)

@@ -26,7 +26,7 @@ COARRAY_TESTS = {
 RESULT_LINE = r"^result (.*)"
 
 OPEN_MPI = Mpi("Open MPI 4", "mpiexec.openmpi --oversubscribe")
-# Without this setting, which Debian's package recommends, NWChem computes wrong energies under MPICH.
+# Debian's NWChem package asks for this setting under MPICH.
 MPICH = Mpi("MPICH 4", "mpiexec.mpich", {"ARMCI_USE_WIN_ALLOCATE": "0"})
 FLAVOURS = {"mpich": MPICH, "openmpi": OPEN_MPI}
 
@@ -57,10 +57,16 @@ def gromacs(ranks: int, steps: int = 40) -> Case:
     )
 
 
-def nwchem(flavour: str, ranks: int) -> Case:
-    command = f"nwchem.{flavour} water.nw"
-    energies = r"Total (?:DFT|SCF|MP2|CCSD) energy(.*)"
-    return Case(f"nwchem-{flavour}", FLAVOURS[flavour], command, ranks, energies, inputs=inputs("nwchem/*"))
+def nwchem(flavour: str, ranks: int, basis: str = "6-31g*") -> Case:
+    return Case(
+        f"nwchem-{flavour}",
+        FLAVOURS[flavour],
+        f"nwchem.{flavour} water.nw",
+        ranks,
+        results=r"Total (?:DFT|SCF|MP2|CCSD) energy(.*)",
+        inputs=inputs("nwchem/*"),
+        preparation=(f"sed -i 's/library .*/library {basis}/' water.nw",),
+    )
 
 
 def netpipe() -> Iterator[Case]:

@@ -105,17 +105,21 @@ def launch(
     return execute(command, folder / "output", {**mpi.environment, **loader}, timeout)
 
 
+def read_output(case: Case, folder: Path) -> str:
+    return "".join(
+        (folder / name).read_text(errors="replace") for name in ("output", case.result_file) if name
+    )
+
+
 def read_results(case: Case, folder: Path) -> list[float]:
-    files = [folder / name for name in ("output", case.result_file) if name]
-    text = "".join(path.read_text(errors="replace") for path in files)
+    text = read_output(case, folder)
     for pattern in TERN_COMPLAINT, case.failure:
         if pattern and (complaint := re.search(pattern, text, re.MULTILINE)):
             raise JobError(f'"{complaint[0]}" in {folder}')
     matches = re.findall(case.results, text, re.MULTILINE)
-    results = [float(number) for match in matches for number in NUMBER.findall(match)]
     if not matches:
-        raise JobError(f"no results in {files[-1]}")
-    return results
+        raise JobError(f"no results in {folder}")
+    return [float(number) for match in matches for number in NUMBER.findall(match)]
 
 
 def loaded_libraries(folder: Path) -> list[set[Path]]:
