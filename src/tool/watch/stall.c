@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "core/pool.h"
 #include "core/protocol.h"
+#include "core/runtime.h"
 #include "tool/source_line.h"
 
 #include <inttypes.h>
@@ -327,6 +328,9 @@ void stall_make_account(struct account *account, const struct question *question
     }
     int level;
     api_query_thread(&level);
+    /* Sessions have full thread support, whatever MPI_Init was asked for. */
+    if (runtime_users > 1)
+        level = TN_THREAD_MULTIPLE;
     account->blocked =
         account->blocked && !threads_are_traced() &&
         (level != TN_THREAD_MULTIPLE || threads_are_all_stuck(threads, count, &account->history));
