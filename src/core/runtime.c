@@ -43,6 +43,8 @@ static void prepare_first_calls(void)
         if (process != job.rank && process_is_local(process))
             shm_link_prepare(&channel_to(lanes, process)->link);
     }
+    if (lanes->port.cells)
+        shm_prepare_cells(&lanes->port);
     lane_unlock(lanes);
 }
 

@@ -5,12 +5,22 @@
  * into use only when none is free, which keeps its pages few. */
 #include "transport/shm/shm.h"
 
+#include <sys/mman.h>
+
 enum {
     LENDABLE_CELLS = KEPT_CELL_LIMIT,
     CELLS_PER_GROWTH = 8,
     /* More would not make a long message faster, and every cell that a peer reads counts in its memory. */
     CELLS_FOR_STREAMS = 28
 };
+
+void shm_prepare_cells(struct shm_port *port)
+{
+    /* MADV_POPULATE_WRITE, from Linux 5.14. Older kernels refuse it, and the pages come when first used. */
+    const int populate = 23;
+    madvise(port->cells + (size_t)segment.own_index * CELLS_PER_RANK * CELL_BYTES,
+            (size_t)CELLS_FOR_STREAMS * CELL_BYTES, populate);
+}
 
 static void send_home(struct shm_port *port, uint32_t cell)
 {

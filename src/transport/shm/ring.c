@@ -21,6 +21,12 @@ static void make_hot(struct shm_link *link, int place)
     atomic_store_explicit(&link->in->polled, true, memory_order_relaxed);
 }
 
+/* Reading a new page would also map the fifteen around it, which are other ranks'. */
+static void touch(void *page)
+{
+    __atomic_fetch_or((char *)page, 0, __ATOMIC_RELAXED);
+}
+
 void shm_link_init(struct shm_link *link, struct shm_port *port, int index)
 {
     if (!port->rings) {
@@ -32,6 +38,9 @@ void shm_link_init(struct shm_link *link, struct shm_port *port, int index)
     link->peer = &segment.ranks[index];
     link->out = &port->rings[(int64_t)index * segment.rank_count + segment.own_index];
     link->in = &port->rings[(int64_t)segment.own_index * segment.rank_count + index];
+    touch(link->peer);
+    touch(link->out);
+    touch(link->in);
     link->write_limit = RING_LINES;
     link->out_stamp = STAMP_FIRST;
     bool lower = segment.own_index < index;
@@ -49,11 +58,10 @@ void shm_link_init(struct shm_link *link, struct shm_port *port, int index)
 
 void shm_link_prepare(struct shm_link *link)
 {
-    for (size_t at = 0; at < sizeof(struct shm_ring); at += PAGE_BYTES) {
-        __atomic_fetch_or((char *)link->out + at, 0, __ATOMIC_RELAXED);
-        __atomic_fetch_or((char *)link->in + at, 0, __ATOMIC_RELAXED);
+    for (size_t at = PAGE_BYTES; at < sizeof(struct shm_ring); at += PAGE_BYTES) {
+        touch((char *)link->out + at);
+        touch((char *)link->in + at);
     }
-    bell_ring(link->peer);
 }
 
 bool shm_refresh_room(struct shm_link *link, uint32_t lines)

@@ -82,6 +82,9 @@ void shm_link_init(struct shm_link *link, struct shm_port *port, int index);
 /* Touches the link's pages, so that its first packets do not have to. */
 void shm_link_prepare(struct shm_link *link);
 
+/* The same for the cells that a long message uses. The port must have a link. */
+void shm_prepare_cells(struct shm_port *port);
+
 /* Calls `found` with each sender whose ring is not polled and may hold a packet. */
 void shm_answer_doorbell(struct shm_port *port, void (*found)(struct shm_port *port, int index));
 
