@@ -56,13 +56,13 @@ static char *processor_name(void)
     return name;
 }
 
-/* Algorithms and their names change between versions, so the version is part of the key. */
+/* Tern's version is no part of the key: a file stays valid in later releases, which must keep reading the
+ * settings and algorithms that it can name. */
 static char *key_line(void)
 {
     char *processor = processor_name();
-    char *line = format_text("for Tern %s on %s, %ld CPUs, L2 %ldK, L3 %ldK\n", TERN_VERSION, processor,
-                             sysconf(_SC_NPROCESSORS_CONF), sysconf(_SC_LEVEL2_CACHE_SIZE) / 1024,
-                             sysconf(_SC_LEVEL3_CACHE_SIZE) / 1024);
+    char *line = format_text("for %s, %ld CPUs, L2 %ldK, L3 %ldK\n", processor, sysconf(_SC_NPROCESSORS_CONF),
+                             sysconf(_SC_LEVEL2_CACHE_SIZE) / 1024, sysconf(_SC_LEVEL3_CACHE_SIZE) / 1024);
     free(processor);
     return line;
 }
@@ -127,7 +127,7 @@ static const char *extract_values(char *text)
     if (fits)
         memmove(text, rest + strlen(key), strlen(rest + strlen(key)) + 1);
     free(key);
-    return fits ? NULL : "it was made for other hardware or another version of Tern";
+    return fits ? NULL : "it was made for other hardware";
 }
 
 static void load_file(const char *path)
