@@ -1,6 +1,7 @@
 /* One poll of a lane: packets in, packets out, then tasks. */
 #include "core/progress.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "core/network.h"
 #include "core/pool.h"
@@ -11,6 +12,9 @@ enum {
     /* A ring gives way after this much, so that the rank also sends and serves its other peers. */
     PACKETS_PER_RING = 128,
     BYTES_PER_RING = 2 * CELL_BYTES,
+    /* Odd, so that it is not always the same piece of a message. */
+    PIECES_PER_TIMING = 61,
+    NEAR_BYTES_PER_NANOSECOND = 45,
     /* How many of its transfers a stuck lane looks at. */
     TRANSFERS_TO_PRESS = 64
 };
@@ -23,6 +27,14 @@ void protocol_broken(const struct channel *channel, const char *what)
         process_name_of(channel->process).rank, what);
 }
 
+/* Only a measurement tells how far apart two cores are: a hypervisor hides that, and changes it. */
+OUT_OF_LINE static void receive_and_time(struct channel *channel, const void *data, int64_t bytes)
+{
+    int64_t start = clock_now();
+    receive_on_more(channel, data, bytes);
+    channel->link.is_near = bytes > (clock_now() - start) * NEAR_BYTES_PER_NANOSECOND;
+}
+
 ALWAYS_INLINE void dispatch(struct channel *channel, const struct packet *packet, const void *payload)
 {
     if (likely(packet->kind <= PACKET_OFFER)) {
@@ -32,7 +44,10 @@ ALWAYS_INLINE void dispatch(struct channel *channel, const struct packet *packet
     channel->others_received++;
     switch (packet->kind) {
     case PACKET_MORE:
-        receive_on_more(channel, payload, packet->length);
+        if (unlikely(channel->others_received % PIECES_PER_TIMING == 1))
+            receive_and_time(channel, payload, packet->length);
+        else
+            receive_on_more(channel, payload, packet->length);
         break;
     case PACKET_DATA:
         receive_on_data(channel, packet, payload, packet->length);

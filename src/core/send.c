@@ -106,10 +106,12 @@ static bool put_header(struct channel *channel, struct request *request)
 }
 
 /* The size of the next piece for a local peer, or 0 to wait for a cell. Each piece costs the receiver a cache
- * miss before it can start, so they are as few as possible, and equal. */
+ * miss before it can start, so they are few and equal. From a near core that miss costs less than waiting for
+ * a large first piece. */
 static int64_t local_piece_limit(struct channel *channel, const struct request *request)
 {
-    int64_t pieces = (request->bytes + CELL_BYTES - 1) / CELL_BYTES;
+    int64_t most = channel->link.is_near && request->bytes <= 4 * CELL_BYTES ? CELL_BYTES / 2 : CELL_BYTES;
+    int64_t pieces = (request->bytes + most - 1) / most;
     if (request->bytes - request->position <= INLINE_PIECE ||
         shm_has_cell(channel->link.port, request->bytes > settings.eager_limit))
         return round_up((request->bytes + pieces - 1) / pieces, CACHE_LINE);

@@ -47,6 +47,7 @@ struct shm_link {
     struct shm_port *port;
     int index;
     uint32_t written_at_last_cell, consumed_at_last_send;
+    bool is_near;      /* its cells read as fast as from a shared cache */
     bool cell_is_warm; /* the one just reserved is in our cache */
     uint32_t rings_while_cold, consumed_when_ranked;
     /* Lines of `out` that hold old payload, in which any byte could look like a stamp. */
