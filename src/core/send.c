@@ -4,13 +4,15 @@
 #include "core/network.h"
 
 enum {
-    /* Below this, reading the sender's memory costs more than waking its helper. */
-    PULL_THRESHOLD = 128 * 1024,
+    /* A send that may be read from its memory must wait for END, which smaller ones would notice. They rely
+     * on the sender's helper alone. */
+    PULL_THRESHOLD = 512 * 1024,
     /* Pieces are multiples of a cache line, as consumers need. */
     INLINE_PIECE = SHM_INLINE_LIMIT / CACHE_LINE * CACHE_LINE,
     OFFER_PIECE = (SHM_INLINE_LIMIT - sizeof(struct offer)) / CACHE_LINE * CACHE_LINE,
-    /* A channel gives way after this many packets, so that the rank also receives. */
-    PACKETS_PER_TURN = 4,
+    /* A channel gives way after this many packets, so that the rank also receives, and has warm cells. */
+    BACKLOG_PER_TURN = 64,
+    PIECES_PER_TURN = 2,
     NETWORK_SENDS_PER_POLL = 256
 };
 
@@ -208,9 +210,9 @@ static bool advance_queue(struct channel *channel, struct link *queue)
 
 void send_advance(struct channel *channel, bool *moved)
 {
-    for (int turn = 0; turn < 16 * PACKETS_PER_TURN && advance_queue(channel, &channel->backlog); turn++)
+    for (int turn = 0; turn < BACKLOG_PER_TURN && advance_queue(channel, &channel->backlog); turn++)
         *moved = true;
-    for (int turn = 0; turn < PACKETS_PER_TURN && advance_queue(channel, &channel->streams); turn++)
+    for (int turn = 0; turn < PIECES_PER_TURN && advance_queue(channel, &channel->streams); turn++)
         *moved = true;
 }
 

@@ -15,7 +15,7 @@ enum {
 
 static const int sizes[] = {0,     1,     7,     16,     17,     40,     41,     960,
                             976,   1000,  1001,  4096,   9000,   16384,  16385,  32768,
-                            32769, 65536, 65537, 131071, 131072, 300001, 3000000};
+                            32769, 65536, 65537, 131071, 524287, 524288, 3000000};
 static int rank, next, previous;
 
 typedef int starter(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
