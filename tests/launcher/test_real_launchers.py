@@ -34,7 +34,7 @@ def test_a_launcher_that_cannot_be_reached_is_an_error(run, scenario):
     assert "PMI_FD" in result.stderr
 
 
-def test_slurm(cluster, launcher, scenario):
+def test_slurm(cluster, launcher, scenario, prefix, tern, tmp_path):
     hosts = cluster(2)
     env = start_slurm(hosts)
     for protocol in ["pmi2", "pmix"]:
@@ -56,6 +56,16 @@ def test_slurm(cluster, launcher, scenario):
         crash = hosts.run("srun", "--mpi=pmi2", "-N", 1, "-n", 2, scenario, *steps, env=env)
         assert crash.returncode != 0
         assert f"rank {victim}, on the same host, ended" in crash.stderr
+
+    stuck = hosts.run("srun", "--mpi=pmi2", "-n", 4, prefix / "tests/watch/stalls", "ring", env=env)
+    assert stuck.returncode != 0
+    assert "tern: deadlock: 4 of 4 ranks" in stuck.stderr
+
+    observe = {**env, "TERN_PROFILE": "on", "TERN_TRACE": str(tmp_path / "trace")}
+    observed = hosts.run("srun", "--mpi=pmi2", "-n", 4, scenario, "init", "barrier", "finalize", env=observe)
+    assert observed.returncode == 0
+    assert "MPI_Barrier" in observed.stderr
+    assert "on 4 ranks" in tern("report", tmp_path / "trace", check=True).stdout
 
     allocate = ["salloc", "--quiet", "-N", 2, "-n", 4, launcher]
     assert lines(hosts.run(*allocate, scenario, *DESCRIBE, env=env)) == described(2, 2, 2, 2)

@@ -165,3 +165,24 @@ def test_a_traced_rank_is_never_deadlocked(run, prefix, program, tmp_path):
     )
     assert result.returncode == 124
     assert "deadlock" not in result.stderr
+
+
+@pytest.mark.parametrize("correct", [False, True])
+def test_mpi4py(mpiexec, correct):
+    """Debian's mpi4py is built for Open MPI, asks for MPI_THREAD_MULTIPLE, and here has an idle thread."""
+    script = f"""
+import threading, time
+from mpi4py import MPI
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+world = MPI.COMM_WORLD
+if {correct} and world.rank == 0:
+    time.sleep(2.5)
+    world.send("late", 1, tag=6)
+else:
+    world.recv(source=1 - world.rank, tag=6)
+"""
+    result = mpiexec("--timeout", 30, "-n", 2, "/usr/bin/python3", "-c", script)
+    if correct:
+        assert (result.returncode, result.stderr) == (0, "")
+    else:
+        assert "for a message from rank 1 with tag 6 on MPI_COMM_WORLD" in deadlock(result)
