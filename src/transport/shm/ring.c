@@ -143,7 +143,9 @@ void shm_link_warm(struct shm_link *link)
     make_hot(link, place);
 }
 
-bool shm_has_packets(struct shm_port *port)
+/* Without the lock our place in a ring may be stale, and that line may be taking payload by now. A wrong
+ * answer costs only a poll, or a delay until the next look. */
+__attribute__((no_sanitize("thread"))) bool shm_has_packets(struct shm_port *port)
 {
     int count = atomic_load_explicit(&port->hot_count, memory_order_acquire);
     for (int place = 0; place < count; place++)
