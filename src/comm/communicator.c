@@ -92,20 +92,6 @@ struct comm *comm_dup_private(struct comm *parent)
                        context_next_child(parent), communicator_of(parent)->threaded);
 }
 
-static struct comm *private_self;
-
-static void create_private_self(void)
-{
-    private_self = comm_create(group_from_stride(1, job.rank, 1), NULL, context_fresh(), false);
-}
-
-struct comm *comm_private_self(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_private_self);
-    return private_self;
-}
-
 int comm_close(struct comm *comm)
 {
     int error = attribute_delete_all(&comm->scope.object, &communicator_of(comm)->attributes);

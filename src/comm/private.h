@@ -6,6 +6,3 @@
 /* A duplicate with its own context and no attributes, for a window or a file. Every member calls it in its
  * turn among the collectives, but it does not communicate. Free it with `comm_release`. */
 struct comm *comm_dup_private(struct comm *parent);
-
-/* A communicator of this process alone, on lane 0, for requests that belong to no other. */
-struct comm *comm_private_self(void);

@@ -39,15 +39,3 @@ int receive_and_wait(const struct route *route, void *buffer, struct datatype *t
 {
     return wait_and_release(receive_start(route, buffer, type, bytes), status);
 }
-
-bool message_probe(const struct route *route, struct status *status)
-{
-    struct lane *lane = route->comm->lane;
-    lane_lock(lane);
-    struct match_entry *message =
-        match_find_message(&lane->unexpected, route->comm->context + route->traffic, route->rank, route->tag);
-    if (message && status)
-        unexpected_fill_status((struct arrival *)message, status);
-    lane_unlock(lane);
-    return message;
-}

@@ -41,6 +41,3 @@ int send_and_wait(const struct route *route, const void *buffer, struct datatype
                   enum send_mode mode);
 int receive_and_wait(const struct route *route, void *buffer, struct datatype *type, int64_t bytes,
                      struct status *status);
-
-/* Whether a message for this receive has arrived; it does not poll. `status` may be NULL. */
-bool message_probe(const struct route *route, struct status *status);
