@@ -108,6 +108,9 @@ static void run_step(char *step)
         MPI_Barrier(MPI_COMM_WORLD);
         if (rank == 0)
             say("ready");
+    } else if (strcmp(name, "ready-alone") == 0) {
+        if (rank == 0)
+            say("ready");
     } else if (strcmp(name, "last-waits") == 0 && path) {
         if (rank == size - 1)
             wait_for_file(path);

@@ -110,9 +110,9 @@ def test_leases_spare_a_small_queue(cluster, launch, compile_c, root):
 def test_outages(cluster, launch, steps):
     """The cases run side by side, because a host counts as lost only after 20 s."""
 
-    def start(step, **environment):
+    def start(step, first="ready", **environment):
         hosts = cluster(2)
-        words = [*launch(hosts, 2), steps, "ready", f"{step}={hosts.folder / 'go'}"]
+        words = [*launch(hosts, 2), steps, first, f"{step}={hosts.folder / 'go'}"]
         job = hosts.start(*words, env=environment, stdout=PIPE, stderr=PIPE)
         assert job.stdout.readline() == "ready\n"
         return hosts, job
@@ -122,6 +122,8 @@ def test_outages(cluster, launch, steps):
         start("chat"),
         start("last-waits"),
         start("last-waits", TERN_TRANSPORTS="ofi", FI_PROVIDER="tcp"),
+        # The connection that keeps watch beside libfabric is cut in the middle of its handshake.
+        start("last-waits", "ready-alone", TERN_TRANSPORTS="ofi", FI_PROVIDER="tcp", TERN_HELPER="off"),
     ]
     interrupted, interrupted_job = surviving[-1]
     for hosts, _ in [*losing, surviving[-1]]:

@@ -3,6 +3,8 @@
  * reordered. */
 #include "transport/tcp/private.h"
 
+#include "boot/boot.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -18,12 +20,22 @@ static bool is_proved(const struct handshake *handshake, const struct digest *fi
     return digests_are_equal(*field, proof_for(handshake, field));
 }
 
+/* A background connection that cannot be made is harmless, since a firewall may be the cause. But a host that
+ * took the call and then fell silent is lost, and under libfabric nothing else may be watching it. */
 static void give_up(struct connection *connection, int error)
 {
+    struct peer *peer = connection->peer;
     int endpoint = connection->handshake->endpoint;
+    bool had_connected = connection->phase != PHASE_CONNECTING;
     connection_close(connection);
-    if (endpoint >= 0)
-        dial_note_failure(connection->peer, endpoint, error);
+    if (endpoint < 0)
+        return;
+    if (had_connected && health_means_silence(error) && peer->process < job.size) {
+        dial_end(peer, -1);
+        health_lose_to_silence(peer);
+    } else {
+        dial_note_failure(peer, endpoint, error);
+    }
 }
 
 /* A new connection has room for any of these messages. */

@@ -111,6 +111,18 @@ void health_note_write_error(struct peer *peer, int error)
     shutdown(peer->connection->socket, SHUT_RD);
 }
 
+bool health_means_silence(int error)
+{
+    return error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH;
+}
+
+void health_lose_to_silence(struct peer *peer)
+{
+    peer_set_failure(peer, format_text("no answer for %d seconds; that host or the link to it is down",
+                                       (int)(SILENCE_LIMIT / SECOND)));
+    health_lose(peer);
+}
+
 void health_note_end(struct peer *peer, int error)
 {
     if (peer->connection->is_tcp)
@@ -132,10 +144,8 @@ void health_note_end(struct peer *peer, int error)
         peer->state = PEER_VANISHED;
         peer_set_failure(peer, copy_of_text("it ended without calling MPI_Finalize"));
         peer_set_timer(peer, clock_now() + LAUNCHER_GRACE);
-    } else if (error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH) {
-        peer_set_failure(peer, format_text("no answer for %d seconds; that host or the link to it is down",
-                                           (int)(SILENCE_LIMIT / SECOND)));
-        health_lose(peer);
+    } else if (health_means_silence(error)) {
+        health_lose_to_silence(peer);
     } else {
         peer_set_failure(peer, format_text("the connection failed: %s", strerror(error)));
         health_lose(peer);

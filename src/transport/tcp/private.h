@@ -266,6 +266,9 @@ struct path health_look_at_path(struct peer *peer);
 void health_note_end(struct peer *peer, int error);
 /* Ends the job, unless nothing depends on this peer any more. */
 void health_lose(struct peer *peer);
+/* Whether this errno value says that the other end's kernel has stopped answering. */
+bool health_means_silence(int error);
+void health_lose_to_silence(struct peer *peer);
 bool health_all_transmitted(void);
 void health_tell_all(enum frame frame);
 void health_await_acknowledgements(void);
