@@ -7,7 +7,7 @@ CMAKE_FLAGS ?=
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test soak test-networks test-sanitizers test-threads test-apps fuzz lint format docs compare compare-apps install package clean help
+.PHONY: all demo test soak test-networks test-sanitizers test-threads test-apps fuzz lint format docs compare compare-apps sweep install package clean help
 
 # $(call build,FOLDER,CMAKE FLAGS,TARGETS)
 define build
@@ -85,6 +85,10 @@ compare: all ## time Tern beside other MPI libraries; options go in COMPARE="--h
 compare-apps: all ## time LAMMPS, GROMACS and NWChem under their own MPI and under Tern
 	@tools/install-packages apps
 	python3 -m bench.applications --build $(BUILD) $(COMPARE)
+
+sweep: all ## look for slow corners over many calls and sizes; options go in SWEEP="--help"
+	@tools/install-packages compare
+	python3 -m bench.sweep --build $(BUILD) $(SWEEP)
 
 install: all ## install in PREFIX
 	cmake --install $(BUILD) --prefix $(PREFIX)

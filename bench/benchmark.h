@@ -56,9 +56,13 @@ struct timing {
 /* Collective. Spends about `seconds` on the row, and as long again for the 99th percentile if `with_tail`. */
 struct timing run_trial(const struct row *row, int bytes, double seconds, bool with_tail);
 
+/* The parts of `run_trial`, for a caller that prepares the trial and keeps the buffers itself. */
+struct trial new_trial(int bytes);
+struct timing time_trial(const struct row *row, struct trial *trial, double seconds, bool with_tail);
+
 /* Collective. Nanoseconds for a cache line to go from the first rank to the last, or 0 if they have no two
- * cores of one host. Valid on rank 0. */
-double core_distance(void);
+ * cores of one host. Valid on rank 0. It is the median of a few samples of `round_trips` each. */
+double core_distance(int round_trips);
 
 double read_clock(clockid_t clock);
 double now(void);

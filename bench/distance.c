@@ -4,20 +4,22 @@
 #include "benchmark.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    SAMPLES = 7,
-    ROUND_TRIPS = 200
+    SAMPLES = 7
 };
 
 struct board {
     _Alignas(128) _Atomic long ball;
-    _Alignas(128) _Atomic long finished; /* the number of measurements that are over */
+    _Alignas(128) _Atomic int finished; /* the number of measurements that are over */
 };
 
 /* NULL on ranks of other hosts than rank 0's. */
@@ -78,11 +80,11 @@ static int choose_core(const cpu_set_t *allowed)
     return rank == 0 && spare >= 0 ? core : spare;
 }
 
-static double time_round_trips(void)
+static double time_round_trips(int round_trips)
 {
     static long hits;
     double start = now();
-    for (int i = 0; i < 2 * ROUND_TRIPS; i++) {
+    for (int i = 0; i < 2 * round_trips; i++) {
         hits++;
         /* The ball carries no other data, so no ordering is needed. */
         if ((i % 2 == 0) == (rank == 0))
@@ -91,10 +93,10 @@ static double time_round_trips(void)
             while (atomic_load_explicit(&board->ball, memory_order_relaxed) < hits)
                 continue;
     }
-    return (now() - start) * 1e9 / (2 * ROUND_TRIPS);
+    return (now() - start) * 1e9 / (2 * round_trips);
 }
 
-static double measure_pair(void)
+static double measure_pair(int round_trips)
 {
     cpu_set_t allowed;
     sched_getaffinity(0, sizeof allowed, &allowed);
@@ -107,21 +109,23 @@ static double measure_pair(void)
     sched_setaffinity(0, sizeof pinned, &pinned);
     double samples[SAMPLES];
     for (int i = 0; i < SAMPLES; i++)
-        samples[i] = time_round_trips();
+        samples[i] = time_round_trips(round_trips);
     sched_setaffinity(0, sizeof allowed, &allowed);
     return median_of(samples, SAMPLES);
 }
 
-double core_distance(void)
+double core_distance(int round_trips)
 {
-    static long measurements;
+    static int measurements;
     if (measurements++ == 0)
         share_board();
-    double nanoseconds = rank == 0 || rank == last ? measure_pair() : 0;
-    if (board && rank == 0)
+    double nanoseconds = rank == 0 || rank == last ? measure_pair(round_trips) : 0;
+    if (board && rank == 0) {
         board->finished = measurements;
+        syscall(SYS_futex, &board->finished, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    }
     /* The others sleep: in a barrier they might spin on the two cores. */
     while (board && rank != last && board->finished < measurements)
-        sleep_for(0.002);
+        syscall(SYS_futex, &board->finished, FUTEX_WAIT, measurements - 1, NULL, NULL, 0);
     return nanoseconds;
 }

@@ -23,6 +23,10 @@ static const char usage[] =
 static const struct row *const row_lists[] = {startup_rows, message_rows, datatype_rows, collective_rows,
                                               window_rows,  file_rows,    NULL};
 
+enum {
+    DISTANCE_ROUND_TRIPS = 200
+};
+
 struct choice {
     const struct row *row;
     int bytes;
@@ -149,9 +153,9 @@ static void run_plan(int rank, int ranks)
         printf(BENCHMARK_TRIALS BENCHMARK_HEADING "\n", plan.count);
     for (const struct choice *choice = plan.choices; choice < plan.choices + plan.count; choice++) {
         bool is_first = choice->row->flags & ROW_FIRST;
-        double before = is_first ? 0 : core_distance();
+        double before = is_first ? 0 : core_distance(DISTANCE_ROUND_TRIPS);
         struct timing timing = run_trial(choice->row, choice->bytes, plan.seconds, plan.with_tail);
-        double after = core_distance();
+        double after = core_distance(DISTANCE_ROUND_TRIPS);
         if (rank == 0) {
             printf(BENCHMARK_PRINT, choice->row->name, choice->bytes, ranks, timing.median * 1e6,
                    timing.first * 1e6, timing.tail * 1e6, is_first ? after : before, after);

@@ -152,25 +152,35 @@ static double time_tail(const struct row *row, struct trial *trial, long iterati
     return tail;
 }
 
-struct timing run_trial(const struct row *row, int bytes, double seconds, bool with_tail)
+struct trial new_trial(int bytes)
 {
     struct trial trial = {.bytes = bytes, .count = bytes, .type = MPI_BYTE};
     MPI_Comm_rank(MPI_COMM_WORLD, &trial.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &trial.ranks);
     int last = trial.ranks - 1;
     trial.partner = trial.rank == 0 || trial.rank == last ? last - trial.rank : -1;
-    row->prepare(&trial);
+    return trial;
+}
 
-    struct timing timing = {.first = time_batch(row, &trial, 1).counted};
+struct timing time_trial(const struct row *row, struct trial *trial, double seconds, bool with_tail)
+{
+    struct timing timing = {.first = time_batch(row, trial, 1).counted};
     if (row->flags & ROW_ONCE) {
         timing.median = timing.tail = timing.first;
     } else {
-        long iterations = choose_iterations(row, &trial, seconds / BATCHES);
-        timing.median = time_median(row, &trial, iterations, seconds);
+        long iterations = choose_iterations(row, trial, seconds / BATCHES);
+        timing.median = time_median(row, trial, iterations, seconds);
         if (with_tail)
-            timing.tail = time_tail(row, &trial, iterations * BATCHES);
+            timing.tail = time_tail(row, trial, iterations * BATCHES);
     }
+    return timing;
+}
 
+struct timing run_trial(const struct row *row, int bytes, double seconds, bool with_tail)
+{
+    struct trial trial = new_trial(bytes);
+    row->prepare(&trial);
+    struct timing timing = time_trial(row, &trial, seconds, with_tail);
     if (row->finish)
         row->finish(&trial);
     free(trial.out);

@@ -28,20 +28,27 @@ class Outcome:
     succeeded: bool
 
 
+def start_job(
+    library: Library, transport: str, ranks: int, command: list[str], scratch: str, output: int
+) -> subprocess.Popen[str]:
+    added = library.transports[transport]
+    return subprocess.Popen(
+        [str(library.mpiexec), *added.flags.split(), "-n", str(ranks), *command],
+        env={**os.environ, **added.environment, "TMPDIR": scratch},
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    )
+
+
 def launch(library: Library, row: Row, program: Path, arguments: list[str]) -> Outcome:
-    transport = library.transports[row.transport]
-    command = [str(library.mpiexec), *transport.flags.split(), "-n", str(row.ranks), str(program), *arguments]
     with tempfile.TemporaryDirectory() as scratch:
         start = time.perf_counter()
-        job = subprocess.Popen(
-            command,
-            env={**os.environ, **transport.environment, "TMPDIR": scratch},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            start_new_session=True,
+        job = start_job(
+            library, row.transport, row.ranks, [str(program), *arguments], scratch, subprocess.PIPE
         )
         try:
             # The pipe's end wakes this at once; a wait with a time-out alone would poll.

@@ -88,24 +88,19 @@ def install(peer: Library, folder: Path) -> None:
             subprocess.run([*command, package], check=False)
 
 
-def build(peer: Library, work: Path) -> None:
-    program = peer.program(work)
-    newest = max(path.stat().st_mtime for path in SOURCES.glob("*.[ch]"))
+def build(library: Library, sources: list[Path], program: Path, flags: tuple[str, ...] = ()) -> None:
+    """Does nothing if the program is newer than the sources and the headers beside them."""
+    headers = [header for source in sources for header in source.parent.glob("*.h")]
+    newest = max(path.stat().st_mtime for path in [*sources, *headers])
     if program.exists() and program.stat().st_mtime > newest:
         return
-    # RUNPATH, unlike RPATH, lets LD_LIBRARY_PATH put Intel's library in the place of MPICH's.
-    link = [f"-Wl,--enable-new-dtags,-rpath,{peer.mpicc.parent.parent}/lib"] if peer.conda_packages else []
-    sources = sorted(map(str, SOURCES.glob("*.c")))
-    command = [
-        str(peer.mpicc),
-        "-O3",
-        "-w",
-        "-D_GNU_SOURCE",
-        "-pthread",
-        *sources,
-        "-o",
-        str(program),
-        *link,
-        "-lrt",
-    ]
-    subprocess.run(command, env={**os.environ, "MPICH_CC": "cc", "OMPI_CC": "cc"}, check=True)
+    has_fortran = any(source.suffix == ".f90" for source in sources)
+    compiler = library.mpicc.with_name(
+        library.mpicc.name.replace("mpicc", "mpifort" if has_fortran else "mpicc")
+    )
+    command = [compiler, "-O3", "-w", "-D_GNU_SOURCE", "-pthread", *flags, *sources, "-o", program, "-lrt"]
+    if library.conda_packages:
+        # RUNPATH, unlike RPATH, lets LD_LIBRARY_PATH put Intel's library in the place of MPICH's.
+        command.append(f"-Wl,--enable-new-dtags,-rpath,{library.mpicc.parent.parent}/lib")
+    compilers = {"MPICH_CC": "cc", "OMPI_CC": "cc", "MPICH_FC": "gfortran", "OMPI_FC": "gfortran"}
+    subprocess.run(list(map(str, command)), env={**os.environ, **compilers}, check=True)

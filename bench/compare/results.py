@@ -30,8 +30,12 @@ class Record:
 
 
 def classify(row: Row, before: float, after: float) -> str | None:
+    return name_distance(before, after) if row.depends_on_distance else "any"
+
+
+def name_distance(before: float, after: float) -> str | None:
     """The distance of a sample, or None if the cores moved while it was taken."""
-    if not row.depends_on_distance or not (before and after):
+    if not (before and after):
         return "any"
     if (before < NEAR_NANOSECONDS) != (after < NEAR_NANOSECONDS):
         return None

@@ -5,6 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 
+def size_text(size: int) -> str:
+    units = ("M", 1 << 20), ("K", 1 << 10)
+    return next(
+        (f"{size // factor}{unit}" for unit, factor in units if size and size % factor == 0), str(size)
+    )
+
+
 @dataclass(frozen=True)
 class Row:
     name: str
@@ -16,11 +23,7 @@ class Row:
     @property
     def label(self) -> str:
         """As in "tcp pingpong 1M" or "halo 8K, 8 ranks"."""
-        size = next(
-            f"{self.size // factor}{unit}"
-            for unit, factor in (("M", 1 << 20), ("K", 1 << 10), ("", 1))
-            if self.size % factor == 0
-        )
+        size = size_text(self.size)
         words = [self.transport if self.transport != "shm" else "", self.name, size if self.size else ""]
         return " ".join(filter(None, words)) + (f", {self.ranks} ranks" if self.ranks != 2 else "")
 

@@ -1,0 +1,1 @@
+"""The sweep over calls and sizes: `python3 -m bench.sweep`."""
