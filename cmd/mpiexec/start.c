@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "mpiexec/environment.h"
 #include "mpiexec/input.h"
 #include "mpiexec/placement.h"
@@ -158,7 +159,8 @@ static int place_and_start(struct local_job *local, int others, int *started)
 {
     const struct placement *placement = &local->plan.request.placement;
     struct processors allowed = processors_allowed();
-    local->oversubscribed = local->count + others > processors_usable(&allowed);
+    int64_t cores = settings.fake_cores ? settings.fake_cores : processors_usable(&allowed);
+    local->oversubscribed = local->count + others > cores;
     struct processors *shares = placement_make(placement, &allowed, local->count);
     bool loose = placement_is_loose(placement, &allowed, local->count);
     int error = 0;

@@ -31,6 +31,8 @@ SETTING(
     fake_hosts, FAKE_HOSTS, TEXT, "", "a count, or ranks per host",
     "For tests: mpiexec splits one machine into hosts that share no memory. 3 makes three blocks of ranks; "
     "2,1,3 deals out that many to each host, round after round, so 1,1,1 is cyclic")
+SETTING(fake_cores, FAKE_CORES, NUMBER, "0", "cores",
+        "For tests: ranks choose algorithms and wait as if the machine had this many cores; 0 counts them")
 SETTING(ssh, SSH, TEXT, "ssh", "command", "How mpiexec reaches other hosts: a program and its options")
 SETTING(
     tuning, TUNING, TEXT, "auto", "auto, off or a file",

@@ -1,93 +1,220 @@
-// For test_growth.py: prints what collectives cost on the job's first 2, 4, 8... ranks, by the library's
-// counters. A line is: name, ranks, messages in all, and the most messages, bytes and rounds of any one rank.
-#include "check.h"
+/* growth FOLDER: each rank writes what collectives cost it to FOLDER/RANK, for counts.py. The lines are
+ *
+ *     host HOST                         the lowest rank that shares its segment
+ *     memory STAGE BYTES                what MPI has added to the process so far
+ *     call NAME MESSAGES BYTES ROUNDS   of one call, by the library's counters
+ *     wrote PAGE LINES                  shared lines that it changed in the watched calls of the last NAME
+ */
+#include "baton.h"
+#include "writes.h"
+
 #include <mpi.h>
+#include <sys/prctl.h>
 
 enum {
-    LARGE_BYTES = 256 << 10
+    SMALL_BYTES = 8,
+    LARGE_BYTES = 256 << 10,
+    /* Boards and mailboxes change hands from one call to the next. */
+    WATCHED_CALLS = 2
 };
 
-static const char *const counter_names[] = {"messages_sent", "eager_bytes", "rendezvous_bytes",
-                                            "collective_rounds"};
-static MPI_T_pvar_session session;
-static MPI_T_pvar_handle counters[COUNT_OF(counter_names)];
-static char in[LARGE_BYTES], out[LARGE_BYTES];
+static uint64_t in[LARGE_BYTES / sizeof(uint64_t)], out[LARGE_BYTES / sizeof(uint64_t)];
+static int rank, size;
+static FILE *output;
 
-static void open_counters(void)
+static void barrier(int bytes)
 {
-    int provided, index, count;
-    MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
-    MPI_T_pvar_session_create(&session);
-    for (int i = 0; i < COUNT_OF(counters); i++) {
-        CHECK(MPI_T_pvar_get_index(counter_names[i], MPI_T_PVAR_CLASS_COUNTER, &index) == MPI_SUCCESS ||
-              MPI_T_pvar_get_index(counter_names[i], MPI_T_PVAR_CLASS_AGGREGATE, &index) == MPI_SUCCESS);
-        MPI_T_pvar_handle_alloc(session, index, NULL, &counters[i], &count);
-        MPI_T_pvar_start(session, counters[i]);
+    (void)bytes;
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void bcast(int bytes)
+{
+    MPI_Bcast(in, bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+static void reduce(int bytes)
+{
+    MPI_Reduce(in, out, bytes, MPI_BYTE, MPI_BXOR, 0, MPI_COMM_WORLD);
+}
+
+static void allreduce(int bytes)
+{
+    MPI_Allreduce(in, out, bytes, MPI_BYTE, MPI_BXOR, MPI_COMM_WORLD);
+}
+
+static void gather(int bytes)
+{
+    MPI_Gather(in, bytes, MPI_BYTE, out, bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+static void allgather(int bytes)
+{
+    MPI_Allgather(in, bytes, MPI_BYTE, out, bytes, MPI_BYTE, MPI_COMM_WORLD);
+}
+
+static void alltoall(int bytes)
+{
+    MPI_Alltoall(in, bytes, MPI_BYTE, out, bytes, MPI_BYTE, MPI_COMM_WORLD);
+}
+
+static void scan(int bytes)
+{
+    MPI_Scan(in, out, bytes, MPI_BYTE, MPI_BXOR, MPI_COMM_WORLD);
+}
+
+/* In order of the memory that they need, because a stage's memory includes that of the stages before it. */
+static const struct collective {
+    const char *name;
+    void (*call)(int bytes);
+    int bytes;
+    const char *ends_stage;
+} collectives[] = {
+    {"barrier", barrier, 0, NULL},
+    {"bcast", bcast, SMALL_BYTES, NULL},
+    {"reduce", reduce, SMALL_BYTES, NULL},
+    {"allreduce", allreduce, SMALL_BYTES, NULL},
+    {"gather", gather, SMALL_BYTES, NULL},
+    {"allgather", allgather, SMALL_BYTES, NULL},
+    {"scan", scan, SMALL_BYTES, "small"},
+    {"alltoall", alltoall, SMALL_BYTES, "alltoall"},
+    {"large_bcast", bcast, LARGE_BYTES, NULL},
+    {"large_allreduce", allreduce, LARGE_BYTES, "large"},
+};
+
+static long long bytes_in(const char *path, const char *field)
+{
+    long long kibibytes = -1;
+    FILE *file = fopen(path, "r");
+    for (char line[256]; fgets(line, sizeof line, file);)
+        if (strncmp(line, field, strlen(field)) == 0)
+            kibibytes = strtoll(line + strlen(field), NULL, 10);
+    fclose(file);
+    CHECK(kibibytes >= 0);
+    return 1024 * kibibytes;
+}
+
+/* Private pages, page tables, and this process's share of the shared pages that it maps. */
+static long long memory_in_use(void)
+{
+    return bytes_in("/proc/self/smaps_rollup", "Anonymous:") + bytes_in("/proc/self/status", "VmPTE:") +
+           bytes_in("/proc/self/smaps_rollup", "Pss_Shmem:");
+}
+
+static long long counter(const char *name, int class)
+{
+    static MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
+    static MPI_T_pvar_handle handles[64];
+    int index, count;
+    long long value;
+    if (session == MPI_T_PVAR_SESSION_NULL)
+        MPI_T_pvar_session_create(&session);
+    CHECK(MPI_T_pvar_get_index(name, class, &index) == MPI_SUCCESS && index < COUNT_OF(handles));
+    if (!handles[index]) {
+        MPI_T_pvar_handle_alloc(session, index, NULL, &handles[index], &count);
+        MPI_T_pvar_start(session, handles[index]);
     }
+    CHECK(MPI_T_pvar_read(session, handles[index], &value) == MPI_SUCCESS);
+    return value;
 }
 
-static void add_counters(long long costs[3], int sign)
+struct cost {
+    long long messages, bytes, rounds;
+};
+
+static struct cost cost_so_far(void)
 {
-    for (int i = 0; i < COUNT_OF(counters); i++) {
-        long long value;
-        MPI_T_pvar_read(session, counters[i], &value);
-        costs[(i + 1) / 2] += sign * value;
-    }
+    return (struct cost){counter("messages_sent", MPI_T_PVAR_CLASS_COUNTER),
+                         counter("eager_bytes", MPI_T_PVAR_CLASS_AGGREGATE) +
+                             counter("rendezvous_bytes", MPI_T_PVAR_CLASS_AGGREGATE),
+                         counter("collective_rounds", MPI_T_PVAR_CLASS_COUNTER)};
 }
 
-static void report(const char *name, long long costs[3], MPI_Comm comm)
+/* With new data each time, so that a store changes its line. */
+static void call(const struct collective *collective)
 {
-    int rank, size;
-    long long messages, most[3];
-    MPI_Comm_rank(comm, &rank);
-    MPI_Comm_size(comm, &size);
-    MPI_Reduce(costs, &messages, 1, MPI_LONG_LONG, MPI_SUM, 0, comm);
-    MPI_Reduce(costs, most, 3, MPI_LONG_LONG, MPI_MAX, 0, comm);
-    if (rank == 0)
-        printf("%s %d %lld %lld %lld %lld\n", name, size, messages, most[0], most[1], most[2]);
+    static uint64_t calls;
+    uint64_t seed = ++calls * size + rank;
+    int words = collective->bytes == SMALL_BYTES ? size : collective->bytes / (int)sizeof *in;
+    for (int i = 0; i < words; i++)
+        in[i] = random_next(&seed);
+    collective->call(collective->bytes);
+    baton_meet();
 }
 
-#define MEASURE(name, call)                                                                                  \
-    do {                                                                                                     \
-        long long costs[3] = {0};                                                                            \
-        add_counters(costs, -1);                                                                             \
-        call;                                                                                                \
-        add_counters(costs, 1);                                                                              \
-        report(name, costs, comm);                                                                           \
-    } while (0)
-
-static void measure_all(MPI_Comm comm)
+static void count_call(const struct collective *collective, const char *prefix)
 {
-    MEASURE("barrier", MPI_Barrier(comm));
-    MEASURE("bcast", MPI_Bcast(in, 8, MPI_BYTE, 0, comm));
-    MEASURE("reduce", MPI_Reduce(in, out, 8, MPI_BYTE, MPI_BOR, 0, comm));
-    MEASURE("allreduce", MPI_Allreduce(in, out, 8, MPI_BYTE, MPI_BOR, comm));
-    MEASURE("gather", MPI_Gather(in, 8, MPI_BYTE, out, 8, MPI_BYTE, 0, comm));
-    MEASURE("allgather", MPI_Allgather(in, 8, MPI_BYTE, out, 8, MPI_BYTE, comm));
-    MEASURE("alltoall", MPI_Alltoall(in, 8, MPI_BYTE, out, 8, MPI_BYTE, comm));
-    MEASURE("scan", MPI_Scan(in, out, 8, MPI_BYTE, MPI_BOR, comm));
-    MEASURE("large_bcast", MPI_Bcast(in, LARGE_BYTES, MPI_BYTE, 0, comm));
-    MEASURE("large_allreduce", MPI_Allreduce(in, out, LARGE_BYTES, MPI_BYTE, MPI_BOR, comm));
-    MEASURE("later_allreduce", MPI_Allreduce(in, out, 64, MPI_BYTE, MPI_BOR, comm));
+    struct cost before = cost_so_far();
+    call(collective);
+    struct cost after = cost_so_far();
+    fprintf(output, "call %s%s %lld %lld %lld\n", prefix, collective->name, after.messages - before.messages,
+            after.bytes - before.bytes, after.rounds - before.rounds);
 }
 
-int main(void)
+static void end_turn(void)
 {
+    writes_end_turn(output);
+}
+
+static void report_memory(const char *stage, long long before_init)
+{
+    fprintf(output, "memory %s %lld\n", stage, memory_in_use() - before_init);
+    baton_meet();
+}
+
+static void open_files(const char *folder)
+{
+    char path[PAGE];
+    snprintf(path, sizeof path, "%s/%d", folder, rank);
+    output = fopen(path, "w");
+    CHECK(output);
+    snprintf(path, sizeof path, "%s/baton", folder);
+    baton_open(path, rank, size, end_turn);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static int first_rank_of_host(void)
+{
+    MPI_Comm host;
+    int first = rank;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Bcast(&first, 1, MPI_INT, 0, host);
+    MPI_Comm_free(&host);
+    return first;
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc == 2);
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    memset(in, 1, sizeof in);
+    memset(out, 1, sizeof out);
+    long long before_init = memory_in_use();
+    int provided;
     MPI_Init(NULL, NULL);
-    open_counters();
-    int rank, size;
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    for (int ranks = 2; ranks <= size; ranks *= 2) {
-        MPI_Comm comm;
-        MPI_Comm_split(MPI_COMM_WORLD, rank < ranks ? 0 : MPI_UNDEFINED, rank, &comm);
-        if (rank < ranks) {
-            measure_all(comm);
-            MPI_Comm_free(&comm);
-        }
+    open_files(argv[1]);
+    baton_start();
+    baton_meet();
+    report_memory("init", before_init);
+    for (const struct collective *each = collectives; each < collectives + COUNT_OF(collectives); each++) {
+        count_call(each, "first_");
+        if (each->ends_stage)
+            report_memory(each->ends_stage, before_init);
     }
-    MPI_T_pvar_session_free(&session);
+    /* The large calls have earned the communicator its board. */
+    for (const struct collective *each = collectives; each < collectives + COUNT_OF(collectives); each++) {
+        count_call(each, "");
+        writes_watch();
+        for (int calls = 0; calls < WATCHED_CALLS; calls++)
+            call(each);
+        writes_unwatch(output);
+    }
+    fprintf(output, "host %d\n", first_rank_of_host());
+    CHECK(fclose(output) == 0);
+    baton_stop();
     MPI_T_finalize();
-    MPI_Finalize();
-    return 0;
+    return MPI_Finalize();
 }
