@@ -389,7 +389,7 @@ void head_start(struct options *options)
         timer_start(&timer, timeout_seconds * SECOND);
     int error = launch(options->request, (struct asker){0});
     if (error) {
-        head_fail(1, "%s", failure_text(error));
+        head_fail(error == TN_ERR_ARG ? USAGE_STATUS : 1, "%s", failure_text(error));
         finish_after_failure(NULL);
     }
 }

@@ -3,6 +3,10 @@
 
 #include "mpiexec/options.h"
 
+enum {
+    USAGE_STATUS = 2 /* for a mistake in the flags, a hostfile or a setting */
+};
+
 /* Starts the job of the command line. */
 void head_start(struct options *options);
 

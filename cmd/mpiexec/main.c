@@ -14,10 +14,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum {
-    USAGE_STATUS = 2
-};
-
 /* A closed one would be taken by the first pipe or socket. */
 static void fill_standard_descriptors(void)
 {

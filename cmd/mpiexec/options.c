@@ -402,13 +402,26 @@ static int settle_hosts(struct options *options)
     return options->hosts.count == 0 && inside_slurm_allocation() ? hosts_from_slurm(&options->hosts) : 0;
 }
 
+/* MPICH's variable. Job scripts also write -1 for no limit. */
+static int read_timeout_variable(struct options *options)
+{
+    struct parser parser = {.options = options, .flag = "MPIEXEC_TIMEOUT"};
+    const char *value = getenv(parser.flag);
+    struct texts words = {0};
+    texts_add_words(&words, value ? value : "");
+    parser.values[0] = words.count == 1 ? words.items[0] : value;
+    int error = words.count == 0 || strcmp(parser.values[0], "-1") == 0 ? 0 : set_timeout(&parser);
+    texts_free(&words);
+    return error;
+}
+
 int options_parse(struct options *options, char **arguments)
 {
     struct parser parser = {.options = options, .next = arguments};
-    const char *timeout = getenv("MPIEXEC_TIMEOUT");
-    options->timeout_seconds = timeout ? positive_number(timeout) : 0;
     options->request.origin = getcwd(NULL, 0);
-    int error;
+    int error = read_timeout_variable(options);
+    if (error)
+        return error;
     do {
         error = parse_application(&parser);
     } while (!error && *parser.next++);

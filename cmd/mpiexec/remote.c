@@ -36,7 +36,8 @@ static void add_ssh(struct texts *command, const char *host)
 void remote_put_command(struct frame *frame, const char *host)
 {
     struct texts command = {0};
-    if (inside_slurm_allocation() && !getenv("TERN_SSH"))
+    const char *chosen = getenv("TERN_SSH");
+    if (inside_slurm_allocation() && !(chosen && *chosen))
         add_srun(&command, host);
     else
         add_ssh(&command, host);

@@ -61,6 +61,22 @@ def test_mistakes_get_one_line(mpiexec, arguments, message):
     assert result.stderr.count("\n") == 1
 
 
+@pytest.mark.parametrize(
+    ("ranks", "env", "message"),
+    [
+        (1, {"MPIEXEC_TIMEOUT": "60s"}, 'MPIEXEC_TIMEOUT needs a whole number above 0, not "60s"'),
+        (1, {"MPIEXEC_TIMEOUT": "1 000"}, 'not "1 000"'),
+        (2, {"TERN_FAKE_HOSTS": "1,x"}, 'TERN_FAKE_HOSTS is "1,x"'),
+        (2, {"TERN_WAIT": "nap"}, "TERN_WAIT=nap is not valid"),
+        (5000000, {}, "from 1 to 4194304 ranks"),
+    ],
+)
+def test_mistakes_give_status_2(mpiexec, ranks, env, message):
+    result = mpiexec("-n", ranks, "echo", "ran", env=env)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
 def test_programs_that_cannot_run(mpiexec, tmp_path):
     missing = mpiexec("-n", 4, "no-such-program")
     assert missing.returncode == 127

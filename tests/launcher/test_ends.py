@@ -52,6 +52,12 @@ def test_timeout_ends_ranks_that_ignore_signals(mpiexec, mark):
     assert eventually(lambda: states_of(mark) == [])
 
 
+def test_timeout_variable(mpiexec):
+    assert mpiexec("-n", 1, "sleep", 100, env={"MPIEXEC_TIMEOUT": " 1\r"}).returncode == 124
+    for no_limit in "", "0", "-1":
+        assert mpiexec("-n", 1, "true", env={"MPIEXEC_TIMEOUT": no_limit}).returncode == 0
+
+
 def test_strays_end_with_the_job(mpiexec, mark):
     script = "exec >&- 2>&-; sleep 100 & setsid sleep 100 & sleep 0.1"
     assert mpiexec("-n", 2, "sh", "-c", script, env={"TEST_MARK": mark}).returncode == 0

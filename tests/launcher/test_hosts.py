@@ -78,6 +78,14 @@ def test_a_wrong_line_is_named(mpiexec, ssh, tmp_path, line):
     assert f"{tmp_path}/hosts, line 3" in result.stderr
 
 
+def test_an_empty_ssh_setting_leaves_slurm_to_srun(mpiexec, tmp_path):
+    for name in "srun", "ssh":
+        (tmp_path / name).symlink_to("/bin/false")
+    slurm = {"SLURM_JOB_ID": 1, "SLURM_JOB_NODELIST": "n1"}
+    result = mpiexec("-n", 1, "true", env={"PATH": tmp_path, "TERN_SSH": "", **slurm})
+    assert "cannot start on host n1: srun must reach it" in result.stderr
+
+
 def test_slurms_list_of_hosts(mpiexec, ssh):
     slurm = {"SLURM_JOB_ID": 1, "SLURM_JOB_NODELIST": "n[08-10,3],m", "SLURM_TASKS_PER_NODE": "1(x4),2"}
     assert hosts_by_rank(mpiexec(*SHOW_HOST, env={**ssh, **slurm})) == "n08n09n10n3mm"
