@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from cluster import Cluster, UnavailableError
+from jobs import require
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -94,8 +95,7 @@ def cluster():
         try:
             return clusters.enter_context(Cluster(count, **options))
         except UnavailableError as error:
-            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            return give_up(str(error))
+            return require(False, str(error))
 
     with contextlib.ExitStack() as clusters:
         yield make_cluster

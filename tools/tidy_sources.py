@@ -1,5 +1,5 @@
-"""tidy_sources.py BUILD: writes BUILD/lint/compile_commands.json with one command for each source of the
-product, and prints those sources, each ended by a zero byte."""
+"""tidy_sources.py BUILD: writes BUILD/lint/compile_commands.json with one command for each of the
+repository's C sources, and prints those sources, each ended by a zero byte."""
 
 import json
 import re

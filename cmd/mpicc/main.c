@@ -216,7 +216,8 @@ static void check_bindings(const struct invocation *call)
 {
     char *path = format_text("%s/lib/lib%s.so", own_prefix(), call->language->bindings);
     if (access(path, F_OK) != 0)
-        give_up("%s is missing, so this Tern has no Fortran bindings; install gfortran and build it again",
+        give_up("%s is missing, so this Tern has no Fortran bindings; install gfortran and build it again "
+                "with -DTERN_FORTRAN=ON",
                 path);
     free(path);
 }

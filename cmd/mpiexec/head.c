@@ -102,6 +102,12 @@ void head_fail(int status, const char *format, ...)
     end_after(LAST_WORDS_MILLISECONDS);
 }
 
+/* Without its "SIG". Only the real-time signals have no name. */
+static const char *signal_name(int signal)
+{
+    return sigabbrev_np(signal) ? sigabbrev_np(signal) : "RT";
+}
+
 /* Free the result. */
 static char *describe_rank(int number, int rank)
 {
@@ -143,7 +149,7 @@ static void judge_departure(const char *who, enum departure departure, int detai
     if (departure == DEPARTURE_EXIT) {
         judge_exit(who, detail, rounds, active);
     } else if (departure == DEPARTURE_SIGNAL) {
-        head_fail(128 + detail, "%s was killed by signal %d (%s, %s)", who, detail, signal_name(detail),
+        head_fail(128 + detail, "%s was killed by signal %d (SIG%s, %s)", who, detail, signal_name(detail),
                   strsignal(detail));
     } else if (departure == DEPARTURE_ABORT) {
         head_fail(detail, "%s aborted the job with status %d", who, detail);
@@ -360,7 +366,7 @@ void head_signalled(int signal)
         agent_exit(exit_status);
     } else {
         interrupted = true;
-        head_fail(128 + signal, "ending the job on %s", signal_name(signal));
+        head_fail(128 + signal, "ending the job on SIG%s", signal_name(signal));
         finish(signal, INTERRUPT_KILL_MILLISECONDS);
         agent_exit_within((INTERRUPT_KILL_MILLISECONDS + FAILURE_KILL_MILLISECONDS) * MILLISECOND,
                           exit_status);

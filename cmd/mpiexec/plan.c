@@ -1,4 +1,4 @@
-/* Plans as frames. */
+/* Requests and plans: their memory, and their form in frames. */
 #include "mpiexec/plan.h"
 
 #include "base/memory.h"

@@ -85,7 +85,7 @@ static void welcome(struct client *client, struct rank *rank)
     struct round *round = find_round(local, rank->rounds);
     int *segment = &round->segments[local->plan.host_of[rank->number]];
     if (*segment <= 0)
-        *segment = memfd_create("tern-segment", MFD_CLOEXEC);
+        *segment = memfd_create(SEGMENT_NAME, MFD_CLOEXEC);
     if (*segment < 0) {
         tree_report_failure("cannot create shared memory on %s: %m", own_host);
         return;

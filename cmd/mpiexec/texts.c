@@ -1,11 +1,10 @@
-/* Lists of texts. */
+/* Lists of texts, and reading and quoting words. */
 #include "mpiexec/texts.h"
 
 #include "base/memory.h"
 
 #include <ctype.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 
 void texts_adopt(struct texts *texts, char *text)
@@ -82,15 +81,4 @@ char *quoted_for_shell(const char *text)
         end = stpcpy(end, *text == '\'' ? "'\\''" : (char[]){*text, '\0'});
     memcpy(end, "'", 2);
     return quoted;
-}
-
-const char *signal_name(int signal)
-{
-#define NAMED(name) [name] = #name
-    static const char *const names[] = {
-        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP), NAMED(SIGABRT),
-        NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1), NAMED(SIGSEGV), NAMED(SIGUSR2),
-        NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM), NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS)};
-#undef NAMED
-    return signal > 0 && signal < LENGTH_OF(names) && names[signal] ? names[signal] : "unnamed";
 }

@@ -27,6 +27,3 @@ int positive_number(const char *text);
 
 /* One word for a POSIX shell. Free the result. */
 char *quoted_for_shell(const char *text);
-
-/* As in SIGSEGV. */
-const char *signal_name(int signal);

@@ -14,7 +14,7 @@
 
 static bool is_own_segment(const char *path, struct stat *status)
 {
-    static const char name[] = "/memfd:tern-segment";
+    static const char name[] = "/memfd:" SEGMENT_NAME;
     char target[sizeof name];
     return readlink(path, target, sizeof name - 1) == sizeof name - 1 &&
            !memcmp(target, name, sizeof name - 1) && stat(path, status) == 0 && status->st_uid == geteuid() &&

@@ -9,11 +9,11 @@
 #include "base/memory.h"
 #include "base/settings.h"
 #include "base/tuning.h"
+#include "boot/cores.h"
 
 #include <errno.h>
 #include <libgen.h>
 #include <math.h>
-#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -268,9 +268,8 @@ static int parse_count(const char *option, int least)
 static void parse_options(int argc, char **argv)
 {
     static const struct option options[] = {{"seconds", required_argument, NULL, 's'}, {0}};
-    cpu_set_t allowed;
-    tuner.ranks =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (int)larger(CPU_COUNT(&allowed), 2) : 2;
+    struct processors allowed = processors_allowed();
+    tuner.ranks = (int)larger(processors_usable(&allowed), 2);
     int64_t seconds = 50;
     for (int option; (option = command_option(argc, argv, "n:", options)) != -1;) {
         if (option == 'n')

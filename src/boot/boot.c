@@ -59,7 +59,7 @@ int boot_draw_identity(void)
 
 int boot_make_segment(void)
 {
-    job.segment = memfd_create("tern-segment", MFD_CLOEXEC);
+    job.segment = memfd_create(SEGMENT_NAME, MFD_CLOEXEC);
     return job.segment < 0 ? fail(TN_ERR_OTHER, "cannot create shared memory: %m") : 0;
 }
 
@@ -164,10 +164,14 @@ void boot_set_active(bool active)
         frame_send(launcher_socket, FRAME(RANK_ACTIVE, active), -1);
 }
 
-void boot_abort(int status)
+int boot_exit_status(int code)
 {
-    /* Only the low byte survives as an exit status, and a failure must not look like success. */
-    status = status != 0 && (status & 0xff) == 0 ? 1 : status & 0xff;
+    return code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff;
+}
+
+void boot_abort(int code)
+{
+    int status = boot_exit_status(code);
     flush_output();
     if (launcher_socket >= 0)
         frame_send(launcher_socket, FRAME(RANK_ABORT, status), -1);

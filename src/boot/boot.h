@@ -4,6 +4,9 @@
 
 #include "base/compiler.h"
 
+/* Of the memfd of a host's segment. `tern ps` finds jobs by it. */
+#define SEGMENT_NAME "tern-segment"
+
 enum {
     JOB_SECRET_BYTES = 32,
     BOOT_CARD_BYTES = 512
@@ -53,8 +56,11 @@ int boot_card_of(int rank, void *card);
  * turn it on again after it was off. */
 void boot_set_active(bool active);
 
-/* Ends the whole job with this exit status. The caller has printed why. */
-_Noreturn void boot_abort(int status);
+/* Only the low byte of a code survives as an exit status, and a failure must not look like success. */
+int boot_exit_status(int code);
+
+/* Ends the whole job with the exit status of this code. The caller has printed why. */
+_Noreturn void boot_abort(int code);
 
 struct spawn_command {
     const char *program;

@@ -11,7 +11,8 @@ enum {
     ABSENT = -1 /* the length that stands for a NULL text */
 };
 
-char *bytes_reserve(struct bytes *bytes, int64_t more)
+/* Makes room for `more` bytes after the end and returns their address. */
+static char *bytes_reserve(struct bytes *bytes, int64_t more)
 {
     if (!bytes->data || bytes->length + more > bytes->capacity) {
         bytes->capacity = larger(bytes->length + more, larger(2 * bytes->capacity, 128));

@@ -15,8 +15,6 @@ struct bytes {
     int64_t length, capacity;
 };
 
-/* Makes room for `more` bytes after the end and returns their address. */
-char *bytes_reserve(struct bytes *bytes, int64_t more);
 void bytes_append(struct bytes *bytes, const void *data, int64_t length);
 void bytes_drop_front(struct bytes *bytes, int64_t length);
 void bytes_free(struct bytes *bytes);

@@ -50,7 +50,7 @@ static struct keyval *keyval_find(int number, enum object_kind kind)
 
 static struct attributes *find(struct attributes *list, const struct keyval *keyval)
 {
-    while (list && (list->keyval != keyval))
+    while (list && list->keyval != keyval)
         list = list->next;
     return list;
 }

@@ -21,9 +21,3 @@ int bridge_exchange_messages(struct bridge *bridge, const void *out, int64_t out
 /* Collective over both groups. Only the leader uses `bridge`; if its exchange fails, its whole group fails
  * with it. The result inherits the error handler of `local`. */
 int bridge_groups(struct comm *local, int leader, struct bridge *bridge, struct comm **inter);
-
-/* The only form in which groups cross between processes: bytes (free them) that mean the same in any job. */
-void *group_describe(const struct group *group, int64_t *bytes);
-
-/* Every member of the receiving group calls this. */
-int group_from_description(const void *description, int64_t bytes, struct group **group);

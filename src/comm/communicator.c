@@ -35,11 +35,9 @@ static void destroy(struct comm *comm)
 /* Every member gets the same answer, because being local is an equivalence within a job. */
 static bool is_all_local(const struct group *group)
 {
-    for (int rank = 0; rank < group->size; rank++) {
-        int process = group_process(group, rank);
-        if (process >= job.size || !process_is_local(process))
+    for (int rank = 0; rank < group->size; rank++)
+        if (!process_is_local(group_process(group, rank)))
             return false;
-    }
     return true;
 }
 

@@ -3,20 +3,14 @@
 #include "comm/hardware.h"
 
 #include "base/memory.h"
+#include "boot/cores.h"
 
 #include <glob.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #define PREFIX "hwloc://"
-
-enum {
-    MOST_PROCESSORS = 8192 /* Linux's limit */
-};
-
-typedef cpu_set_t processor_set[MOST_PROCESSORS / CPU_SETSIZE];
 
 static const struct {
     const char *uri, *other_name;
@@ -90,14 +84,14 @@ static char *read_sharers(enum resource resource, int processor)
     return list;
 }
 
-static void remove_listed(processor_set set, char *list)
+static void remove_listed(struct processors *processors, char *list)
 {
     char *rest = list;
     do {
         long first = strtol(rest, &rest, 10);
         long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
         for (long processor = first; processor <= last; processor++)
-            CPU_CLR_S(processor, sizeof(processor_set), set);
+            CPU_CLR_S(processor, sizeof *processors, processors->sets);
     } while (*rest++ == ',');
 }
 
@@ -105,17 +99,13 @@ int resource_instance(enum resource resource)
 {
     if (resource == RESOURCE_MACHINE)
         return 0;
-    processor_set allowed;
-    if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
-        return RESOURCE_ABSENT;
-    int processor = 0;
-    while (!CPU_ISSET_S(processor, sizeof allowed, allowed))
-        processor++;
+    struct processors allowed = processors_allowed();
+    int processor = processors_first(&allowed);
     char *list = resources[resource].list ? read_sharers(resource, processor) : format_text("%d", processor);
     if (!list)
         return RESOURCE_ABSENT;
     int lowest = (int)strtol(list, NULL, 10);
-    remove_listed(allowed, list);
+    remove_listed(&allowed, list);
     free(list);
-    return CPU_COUNT_S(sizeof allowed, allowed) == 0 ? lowest : RESOURCE_SEVERAL;
+    return processors_count(&allowed) == 0 ? lowest : RESOURCE_SEVERAL;
 }

@@ -9,35 +9,6 @@
 #include "core/errhandler.h"
 #include "core/message.h"
 #include "core/process.h"
-#include "core/wait.h"
-
-static int swap_bytes(const struct route *route, const void *out, int64_t out_bytes, void *in,
-                      int64_t in_bytes)
-{
-    struct datatype *bytes = datatype_predefined(TN_BYTE);
-    struct request *receive = receive_start(route, in, bytes, in_bytes);
-    int send_error = send_and_wait(route, out, bytes, out_bytes, SEND_STANDARD);
-    int error = wait_and_release(receive, NULL);
-    return error ? error : send_error;
-}
-
-int bridge_exchange_messages(struct bridge *bridge, const void *out, int64_t out_bytes, void **in,
-                             int64_t *in_bytes)
-{
-    const struct route *route = &((struct message_bridge *)bridge)->route;
-    if (!route->comm)
-        return fail(TN_ERR_COMM, "the leader's peer communicator is null or invalid");
-    if (route->rank < 0 || route->rank >= route->comm->peer_count)
-        return fail(TN_ERR_RANK, "remote leader %d is not a rank from 0 to %d", route->rank,
-                    route->comm->peer_count - 1);
-    if (route->tag < 0)
-        return fail(TN_ERR_TAG, "tag %d is negative", route->tag);
-    int error = swap_bytes(route, &out_bytes, sizeof out_bytes, in_bytes, sizeof *in_bytes);
-    if (error)
-        return error;
-    *in = allocate(*in_bytes);
-    return swap_bytes(route, out, out_bytes, *in, *in_bytes);
-}
 
 static int check_leader(const char *which, int leader, const struct group *group)
 {

@@ -150,14 +150,12 @@ int api_is_thread_main(int *flag)
 int api_abort(UNUSED struct comm *comm, int errorcode)
 {
     flush_output();
-    /* An exit status has eight bits, and a failure must not read as success. */
-    int status = errorcode != 0 && (errorcode & 0xff) == 0 ? 1 : errorcode & 0xff;
     if (!runtime_is_active()) {
         dprintf(STDERR_FILENO, "tern: MPI_Abort was called with error code %d\n", errorcode);
-        _exit(status);
+        _exit(boot_exit_status(errorcode));
     }
     dprintf(STDERR_FILENO, "tern: rank %d: MPI_Abort was called with error code %d\n", job.rank, errorcode);
-    boot_abort(status);
+    boot_abort(errorcode);
 }
 
 int api_get_processor_name(char *name, int *resultlen)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from jobs import require
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "gen"))
 
@@ -38,6 +39,5 @@ def peer(request, prefix):
     abi, _, mpicc = request.param.partition("=")
     if not (prefix / "lib" / abi).is_dir():
         pytest.skip(f"this build has no {abi} front")
-    if not shutil.which(mpicc):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{mpicc} is not installed")
+    require(shutil.which(mpicc), f"{mpicc} is not installed")
     return Peer(abi, mpicc)

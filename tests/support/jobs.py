@@ -1,4 +1,4 @@
-"""What the launcher's tests share: watching processes, and what tests/launcher/scenario.c prints."""
+"""What tests of jobs share: skipping, watching processes, and what tests/launcher/scenario.c prints."""
 
 import contextlib
 import os

@@ -1,14 +1,9 @@
-import subprocess
+"""Fixtures for the tests of deadlock reports and `--check`."""
 
 import pytest
 
 
 @pytest.fixture(scope="module")
-def program(request, prefix, root, tmp_path_factory):
+def program(request, compile_c):
     """The test module's SOURCE, built with debug information."""
-    source = request.module.SOURCE
-    path = tmp_path_factory.mktemp("watch") / source.stem
-    subprocess.run(
-        [prefix / "bin/mpicc", "-g", "-pthread", "-I", root / "tests/support", source, "-o", path], check=True
-    )
-    return path
+    return compile_c(request.module.SOURCE, "-pthread")

@@ -33,13 +33,13 @@ static struct route own_route(struct comm *world, int rank)
 int recording_send(struct comm *world, int rank, const void *data, int64_t bytes)
 {
     struct route route = own_route(world, rank);
-    return send_and_wait(&route, data, object_find(TN_BYTE, OBJECT_DATATYPE), bytes, SEND_STANDARD);
+    return send_and_wait(&route, data, datatype_predefined(TN_BYTE), bytes, SEND_STANDARD);
 }
 
 int recording_receive(struct comm *world, int rank, void *data, int64_t bytes)
 {
     struct route route = own_route(world, rank);
-    return receive_and_wait(&route, data, object_find(TN_BYTE, OBJECT_DATATYPE), bytes, NULL);
+    return receive_and_wait(&route, data, datatype_predefined(TN_BYTE), bytes, NULL);
 }
 
 static void on_idled(int64_t awake, int64_t asleep)
