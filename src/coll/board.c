@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "coll/meeting.h"
 #include "coll/stage.h"
+#include "core/channel.h"
 #include "core/progress.h"
 #include "core/wait.h"
 
@@ -90,6 +91,10 @@ static enum step make_board(struct stage *stage)
     } else if (!stage->collective->error && !memchr(proposal->mapped, false, team->size)) {
         lay_out(board, team, board->block.address);
         board->state = BOARD_READY;
+        board->partner =
+            team->size == 2
+                ? &channel_to(team->comm->lane, group_process(team->comm->group, 1 - team->rank))->link
+                : NULL;
         board->has_shortcut = team->traits & WATCHABLE && algorithm_is_left_to_table(COLLECTIVE_BARRIER) &&
                               algorithm_is_left_to_table(COLLECTIVE_ALLREDUCE);
     } else {

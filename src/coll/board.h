@@ -9,6 +9,7 @@
 
 #include "base/list.h"
 #include "transport/shm/block.h"
+#include "transport/shm/shm.h"
 
 #include <stdatomic.h>
 
@@ -51,9 +52,11 @@ struct board {
 
     /* The rest is set once it is ready. */
     int size, rank;
-    uint32_t turn;  /* the last one posted */
-    int seen;       /* ranks whose note of that turn has been seen */
-    uint32_t polls; /* in this turn */
+    uint32_t turn;            /* the last one posted */
+    int seen;                 /* ranks whose note of that turn has been seen */
+    uint32_t polls;           /* in this turn */
+    bool has_looked;          /* in this turn */
+    struct shm_link *partner; /* in a pair, or else NULL */
     uint64_t heading;
     struct note (*notes)[2];
     /* A desk is written by one rank and read by all. A pigeonhole has one reader, who is also its next

@@ -3,6 +3,8 @@
 #include "coll/algorithms.h"
 #include "coll/arguments.h"
 #include "coll/coll.h"
+#include "coll/mismatch.h"
+#include "core/fast.h"
 
 enum step broadcast_direct(struct stage *stage)
 {
@@ -90,8 +92,35 @@ enum step broadcast_across(struct stage *stage)
     return step_again_if(stage->round == 0);
 }
 
-static int broadcast(void *buffer, int64_t count, struct datatype *type, int root, struct comm *comm,
-                     enum collective_mode mode, struct request **request)
+/* The fast path of a pair's blocking broadcast, which is one message. Like those of sends and receives, it
+ * finishes or declines having changed nothing. The lane must be locked. */
+ALWAYS_INLINE bool broadcast_at_once(const struct call *call)
+{
+    struct comm *comm = call->comm;
+    struct data data = call->goal.out;
+    if (!comm->collectives || comm->size != 2 || comm_is_inter(comm) || comm->lane->unexpected.length ||
+        !algorithm_is_left_to_table(COLLECTIVE_BROADCAST))
+        return false;
+    struct series *series = &comm->collectives->series[BLOCKING];
+    struct route route = {comm, traffic_of_series(BLOCKING), 1 - comm->rank, series_next_tag(series),
+                          check_of_call(call)};
+    struct channel *channel = route_channel(&route);
+    if (comm->rank == call->goal.root) {
+        if (!send_eager(channel, &route, data.address, data.type, call->goal.bytes))
+            return false;
+    } else {
+        const struct packet *packet = receive_peek_exactly(channel, &route, call->goal.bytes, true);
+        if (!packet)
+            return false;
+        receive_eager(channel, packet, data.address, data.type);
+    }
+    series_take_number(series, route.check);
+    comm->lane->counters.collective_rounds++;
+    return true;
+}
+
+ALWAYS_INLINE int broadcast(void *buffer, int64_t count, struct datatype *type, int root, struct comm *comm,
+                            enum collective_mode mode, struct request **request)
 {
     struct call call = call_of(COLLECTIVE_BROADCAST, comm, root, mode);
     int error =
@@ -100,7 +129,11 @@ static int broadcast(void *buffer, int64_t count, struct datatype *type, int roo
         return error;
     call.goal.in = data_of(buffer, call.goal.out.count, call.goal.out.type);
     call.goal.bytes = data_bytes(call.goal.out);
-    return collective_launch(&call, request);
+    lane_lock(comm->lane);
+    if (mode != BLOCKING || !broadcast_at_once(&call))
+        return collective_launch_locked(&call, false, request);
+    lane_unlock(comm->lane);
+    return TN_SUCCESS;
 }
 
 int coll_broadcast(struct comm *comm, void *buffer, int64_t bytes, int root, struct request **request)

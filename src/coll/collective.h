@@ -117,6 +117,9 @@ struct collective {
  * that its first round has been done on the communicator's board. */
 int collective_launch_locked(const struct call *call, bool posted, struct request **request);
 
+/* A request of this class whose `owner` is NULL has no error to tell of. */
+extern const struct request_class nonblocking_class;
+
 static inline int collective_launch(const struct call *call, struct request **request)
 {
     lane_lock(call->comm->lane);

@@ -5,8 +5,6 @@
 #include "core/errhandler.h"
 #include "core/wait.h"
 
-#include <limits.h>
-
 enum {
     POLLS_PER_STRAY_SEARCH = 16,
     LEFTOVERS_PER_CALL = 4
@@ -28,11 +26,6 @@ struct background {
 /* The last one that ended on each lane, for the next. */
 static struct background *spare_backgrounds[LANE_COUNT];
 
-ALWAYS_INLINE int take_number(struct series *series)
-{
-    return (int)(series->next_number++ & INT_MAX);
-}
-
 /* What does not change between the starts of a persistent collective. */
 ALWAYS_INLINE void plan(struct collective *collective, const struct call *call)
 {
@@ -41,10 +34,11 @@ ALWAYS_INLINE void plan(struct collective *collective, const struct call *call)
     struct series *series = collective->series = &state->series[call_series(call)];
     collective->call = call;
     collective->traffic = traffic_of_series(call_series(call));
-    collective->check = series->recent_checks[series->next_number % RECENT_CHECKS] = check_of_call(call);
-    collective->tag = take_number(series);
+    collective->check = check_of_call(call);
+    collective->tag = series_take_number(series, collective->check);
     if (unlikely(comm_is_inter(comm)))
-        collective->local_tag = take_number(&collective_state_of(comm->local)->series[call_series(call)]);
+        collective->local_tag = series_take_number(
+            &collective_state_of(comm->local)->series[call_series(call)], collective->check);
     collective->scratch.blocks = NULL;
     collective->request = NULL;
     collective->complaint = NULL;
@@ -315,7 +309,8 @@ static int persistent_result(struct request *request, UNUSED struct status *stat
 
 static void destroy_nonblocking(struct request *request)
 {
-    free(request->owner);
+    if (unlikely(request->owner))
+        free(request->owner);
 }
 
 static void destroy_persistent(struct request *request)
@@ -326,10 +321,11 @@ static void destroy_persistent(struct request *request)
     retire(background, request->comm->lane);
 }
 
-static const struct request_class nonblocking_class = {.name = "a nonblocking collective",
-                                                       .result = nonblocking_result,
-                                                       .destroy = destroy_nonblocking,
-                                                       .must_complete = true};
+const struct request_class nonblocking_class = {.name = "a nonblocking collective",
+                                                .ends_plainly = true,
+                                                .result = nonblocking_result,
+                                                .destroy = destroy_nonblocking,
+                                                .must_complete = true};
 
 static const struct request_class persistent_class = {.name = "a persistent collective",
                                                       .start = start_persistent,

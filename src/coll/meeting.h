@@ -60,12 +60,14 @@ ALWAYS_INLINE void board_post_heading(struct board *board, const struct comm *co
     board->heading = heading | (turn & HEADING_TURN_MASK);
     board->seen = 0;
     board->polls = 0;
+    board->has_looked = false;
     /* Pairs with the acquire in `board_heading_of`. */
     atomic_store_explicit(&board->notes[board->rank][turn % 2].heading, board->heading, memory_order_release);
-    if (board->size == 2)
-        process_wake(group_process(comm->group, 1 - board->rank));
-    else
+    if (board->partner) {
+        bell_ring(board->partner->peer);
+    } else {
         board_wake_if_last(board, comm);
+    }
 }
 
 /* The same from a step. The round ends when all ranks have posted. */
@@ -87,9 +89,27 @@ ALWAYS_INLINE bool board_has_posted(const struct board *board, int rank)
     return ((board_heading_of(board, rank) ^ board->heading) & HEADING_TURN_MASK) == 0;
 }
 
+/* The first look of a turn finds the line here, since this rank has just written it. */
+ALWAYS_INLINE bool board_partner_agrees(struct board *board)
+{
+    struct shm_distance *distance = &board->partner->distance;
+    if (unlikely(distance->is_far) && board->has_looked)
+        distance_reach_for(distance, board->notes);
+    bool agrees = board_heading_of(board, 1 - board->rank) == board->heading;
+    if (!agrees && !board->has_looked) {
+        distance_count_turns(distance, 1);
+        distance_give_turn(distance, REST_BRIEFLY);
+    }
+    board->has_looked = true;
+    board->seen = agrees ? 2 : 1 - board->rank;
+    return agrees;
+}
+
 /* Whether all ranks have posted this turn, for the same call. */
 ALWAYS_INLINE bool board_all_agree(struct board *board)
 {
+    if (board->partner)
+        return board_partner_agrees(board);
     int rank = board->seen;
     while (rank < board->size && (rank == board->rank || board_heading_of(board, rank) == board->heading))
         rank++;

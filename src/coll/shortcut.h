@@ -1,10 +1,11 @@
 /* The fast path of a barrier, or of an allreduce that fits a note, on a board that is ready and free. It
- * posts the note before it does anything else. A blocking call that meets the other ranks soon then needs no
+ * posts the note before it does anything else. A call that meets the other ranks soon then needs no
  * state at all; any other goes on from the second round of its usual algorithm. */
 #pragma once
 
 #include "base/copy.h"
 #include "coll/meeting.h"
+#include "core/pool.h"
 
 /* The call's series if it can take this path, or else NULL. The lane must be locked. */
 ALWAYS_INLINE struct series *shortcut_series(const struct call *call)
@@ -32,12 +33,16 @@ ALWAYS_INLINE int shortcut_launch(struct call *call, struct request **request)
         copy_bytes(mine, data_start(goal->in), smaller(goal->bytes, NOTE_BYTES));
     uint32_t check = check_of_call(call);
     board_post_heading(board, comm, board_heading(check, goal->bytes, series->next_number));
-    if (request || comm->lane->unexpected.length || !board_meet_soon(board, comm->lane))
+    bool met = !comm->lane->unexpected.length &&
+               (request ? board_all_agree(board) : board_meet_soon(board, comm->lane));
+    if (!met)
         return collective_launch_locked(call, true, request);
 
-    series->recent_checks[series->next_number++ % RECENT_CHECKS] = check;
+    series_take_number(series, check);
     if (mine)
         board_fold(board, call, data_start(goal->out), board->incoming, mine, goal->bytes);
+    if (request)
+        *request = request_take_complete(comm, &nonblocking_class);
     lane_unlock(comm->lane);
     return TN_SUCCESS;
 }

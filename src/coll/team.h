@@ -55,6 +55,20 @@ struct series {
     struct board board;
 };
 
+/* The tag of the next collective's messages. */
+static inline int series_next_tag(const struct series *series)
+{
+    return (int)(series->next_number & INT32_MAX);
+}
+
+/* Numbers a collective that has this check, and returns its tag. */
+static inline int series_take_number(struct series *series, uint32_t check)
+{
+    int tag = series_next_tag(series);
+    series->recent_checks[series->next_number++ % RECENT_CHECKS] = check;
+    return tag;
+}
+
 static inline enum traffic traffic_of_series(int index)
 {
     return TRAFFIC_COLLECTIVE + index * LANE_COUNT;

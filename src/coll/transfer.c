@@ -134,11 +134,9 @@ void transfer_send(struct stage *stage, int peer, const void *address, struct da
 ALWAYS_INLINE const struct packet *peek(const struct collective *collective, struct channel *channel,
                                         const struct route *route, int64_t bytes)
 {
-    if (unlikely(collective->error || bytes > single_packet_limit || channel->lane->delivering))
+    if (unlikely(collective->error || channel->lane->delivering))
         return NULL;
-    const struct packet *packet =
-        receive_peek(channel, route, !collective->request && collective->pending == 0);
-    return packet && packet->length == bytes && packet->check == route->check ? packet : NULL;
+    return receive_peek_exactly(channel, route, bytes, !collective->request && collective->pending == 0);
 }
 
 static OUT_OF_LINE void receive_slowly(struct stage *stage, int peer, void *address, struct datatype *type,

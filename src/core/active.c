@@ -8,6 +8,8 @@ enum {
     CONGESTED_BYTES = 256 * 1024
 };
 
+INLINE_ACROSS_FILES(active_expect);
+
 static active_handler *handlers[ACTIVE_SERVICE_COUNT];
 
 void active_register(enum active_service service, active_handler *handler)

@@ -21,7 +21,7 @@ typedef void active_handler(int process, uint64_t context, const void *payload, 
 void active_register(enum active_service service, active_handler *handler);
 
 /* The payload is the header, then `bytes` packed bytes from `position` in `buffer` (`type` may be NULL if
- * there are none): PACKET_PAYLOAD_LIMIT at most. Up to 40 bytes in all cost one cache line. */
+ * there are none): PACKET_PAYLOAD_LIMIT at most. Up to 38 bytes in all cost one cache line. */
 struct active_message {
     enum active_service service;
     uint64_t context; /* names the lane; the rest is the service's own */
@@ -44,11 +44,16 @@ ALWAYS_INLINE void active_send_locked(struct lane *lane, int process, const stru
     struct channel *channel = channel_to(lane, process);
     /* Looking for packets in flight must not find its own. */
     channel->others_sent -= message->service == ACTIVE_DIAGNOSIS;
-    if (likely(!channel->network && list_is_empty(&channel->backlog)) &&
-        channel_put_local(channel, header, &payload))
+    if (likely(channel_takes_in_a_line(channel, &payload) && list_is_empty(&channel->backlog)) &&
+        channel_put_local(channel, header, &payload)) {
         channel->others_sent++;
-    else
-        channel_post(channel, &header, &payload);
+        distance_give_turn(&channel->link.distance, REST_LONGER);
+    } else {
+        /* The copies let the originals stay in registers. */
+        struct packet header_copy = header;
+        struct payload payload_copy = payload;
+        channel_post(channel, &header_copy, &payload_copy);
+    }
 }
 
 /* Whether copies for this target are piling up, so that a caller who can wait should. */

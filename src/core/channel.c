@@ -34,29 +34,28 @@ struct channel *channel_open(struct lane *lane, int process)
     return channel;
 }
 
-OUT_OF_LINE static bool put_remote(struct channel *channel, struct packet header,
-                                   const struct payload *payload)
+OUT_OF_LINE bool channel_put_remote(struct channel *channel, struct packet header, struct payload payload)
 {
     static char packed[PACKET_PAYLOAD_LIMIT]; /* lane 0's lock guards it */
-    const struct datatype *type = payload->type;
-    void *data = address_at(payload->buffer, payload->position + (type ? type->true_lower : 0));
+    const struct datatype *type = payload.type;
+    void *data = address_at(payload.buffer, payload.position + (type ? type->true_lower : 0));
     if (type && !type->contiguous) {
-        datatype_gather(type, payload->buffer, payload->position, packed, payload->bytes);
+        datatype_gather(type, payload.buffer, payload.position, packed, payload.bytes);
         data = packed;
     }
     struct iovec pieces[2];
     int count = 0;
-    if (payload->prefix_bytes)
-        pieces[count++] = (struct iovec){(void *)payload->prefix, payload->prefix_bytes};
-    if (payload->bytes)
-        pieces[count++] = (struct iovec){data, payload->bytes};
-    header.length = (uint16_t)(payload->prefix_bytes + payload->bytes);
+    if (payload.prefix_bytes)
+        pieces[count++] = (struct iovec){(void *)payload.prefix, payload.prefix_bytes};
+    if (payload.bytes)
+        pieces[count++] = (struct iovec){data, payload.bytes};
+    header.length = (uint16_t)(payload.prefix_bytes + payload.bytes);
     return channel->network->send(channel->process, &header, pieces, count) == SEND_DONE;
 }
 
 bool channel_put(struct channel *channel, const struct packet *header, const struct payload *payload)
 {
-    return channel->network ? put_remote(channel, *header, payload)
+    return channel->network ? channel_put_remote(channel, *header, *payload)
                             : channel_put_local(channel, *header, payload);
 }
 

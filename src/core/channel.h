@@ -114,6 +114,16 @@ ALWAYS_INLINE bool channel_put_local(struct channel *channel, struct packet head
     return true;
 }
 
+/* Whether the packet takes one cache line and one copy. Fast paths inline only that case. */
+ALWAYS_INLINE bool channel_takes_in_a_line(const struct channel *channel, const struct payload *payload)
+{
+    return !channel->network &&
+           (uint64_t)payload->bytes <= (uint64_t)(MAILBOX_PAYLOAD - payload->prefix_bytes) &&
+           payload->prefix_bytes <= MAILBOX_PAYLOAD && (!payload->type || payload->type->contiguous);
+}
+
+bool channel_put_remote(struct channel *channel, struct packet header, struct payload payload);
+
 /* Sends a packet now if the transport has room, ahead of any backlog. The caller counts it. */
 bool channel_put(struct channel *channel, const struct packet *header, const struct payload *payload);
 

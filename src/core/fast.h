@@ -25,7 +25,8 @@ ALWAYS_INLINE struct channel *route_channel(const struct route *route)
 /* The most that goes as one packet through shared memory. */
 extern int64_t single_packet_limit;
 
-bool send_eager_remote(struct channel *channel, struct packet header, struct payload payload);
+bool send_whole_slowly(struct channel *channel, const struct route *route, const void *buffer,
+                       const struct datatype *type, int64_t bytes, enum packet_kind kind);
 
 ALWAYS_INLINE bool send_whole(struct channel *channel, const struct route *route, const void *buffer,
                               const struct datatype *type, int64_t bytes, enum packet_kind kind)
@@ -33,11 +34,16 @@ ALWAYS_INLINE bool send_whole(struct channel *channel, const struct route *route
     if (unlikely(bytes > single_packet_limit || !list_is_empty(&channel->backlog) ||
                  channel_is_throttled(channel)))
         return false;
-    struct packet header = message_header(route, kind);
     struct payload payload = {.buffer = buffer, .type = type, .bytes = bytes};
-    if (unlikely(unlikely(channel->network) ? !send_eager_remote(channel, header, payload)
-                                            : !channel_put_local(channel, header, &payload)))
-        return false;
+    if (likely(channel_takes_in_a_line(channel, &payload))) {
+        if (unlikely(!channel_put_local(channel, message_header(route, kind), &payload)))
+            return false;
+    } else {
+        /* The copy lets the caller's route stay in registers. */
+        struct route copy = *route;
+        if (!send_whole_slowly(channel, &copy, buffer, type, bytes, kind))
+            return false;
+    }
     channel->messages_sent++;
     channel->lane->counters.messages_sent++;
     channel->lane->counters.eager_bytes += bytes;
@@ -76,6 +82,14 @@ ALWAYS_INLINE const struct packet *receive_peek(struct channel *channel, const s
                  match_find_receive(&lane->posted, context, packet->source, packet->tag)))
         return NULL;
     return packet;
+}
+
+/* The same, if it has the route's check and this size. */
+ALWAYS_INLINE const struct packet *receive_peek_exactly(struct channel *channel, const struct route *route,
+                                                        int64_t bytes, bool patient)
+{
+    const struct packet *packet = bytes <= single_packet_limit ? receive_peek(channel, route, patient) : NULL;
+    return packet && packet->length == bytes && packet->check == route->check ? packet : NULL;
 }
 
 ALWAYS_INLINE void receive_eager(struct channel *channel, const struct packet *packet, void *buffer,

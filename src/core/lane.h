@@ -14,8 +14,8 @@ enum {
 };
 
 struct lane {
-    _Alignas(2 * CACHE_LINE) struct biased_lock lock;
-    struct channel **channels; /* by process; each is made on first use */
+    _Alignas(16 * CACHE_LINE) struct biased_lock lock; /* a size that makes a lane cheap to find */
+    struct channel **channels;                         /* by process; each is made on first use */
     int channel_capacity;
     struct request *free_requests;
     struct match_queue posted, unexpected;

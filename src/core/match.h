@@ -38,6 +38,11 @@ ALWAYS_INLINE bool match_accepts(int source, int tag, int message_source, int me
     return (source == message_source || source == TN_ANY_SOURCE) && (tag == message_tag || tag == TN_ANY_TAG);
 }
 
+ALWAYS_INLINE bool match_takes(const struct match_entry *receive, uint64_t context, int source, int tag)
+{
+    return receive->context == context && match_accepts(receive->source, receive->tag, source, tag);
+}
+
 ALWAYS_INLINE void match_append(struct match_queue *queue, struct match_entry *entry)
 {
     entry->sequence = ++queue->last_sequence;
@@ -60,7 +65,7 @@ ALWAYS_INLINE struct match_entry *match_find_receive(struct match_queue *posted,
     if (posted->length == 0)
         return NULL;
     struct match_entry *head = (struct match_entry *)posted->entries.next;
-    if (likely(head->context == context && match_accepts(head->source, head->tag, source, tag)))
+    if (likely(match_takes(head, context, source, tag)))
         return head;
     return match_search_receives(posted, context, source, tag);
 }

@@ -66,6 +66,16 @@ ALWAYS_INLINE struct request *request_take(struct lane *lane, struct comm *comm,
     return request;
 }
 
+/* For an operation that was over within its call. */
+ALWAYS_INLINE struct request *request_take_complete(struct comm *comm, const struct request_class *class)
+{
+    struct request *request = request_take(comm->lane, comm, 0);
+    request->class = class;
+    request->owner = NULL;
+    request_set_state(request, REQUEST_COMPLETE);
+    return request;
+}
+
 /* Only derived types are held, and only by requests that are not over at once. */
 ALWAYS_INLINE void request_hold_type(struct request *request, struct datatype *type)
 {

@@ -1,7 +1,6 @@
 /* One poll of a lane: packets in, packets out, then tasks. */
 #include "core/progress.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "core/network.h"
 #include "core/pool.h"
@@ -12,9 +11,6 @@ enum {
     /* A ring gives way after this much, so that the rank also sends and serves its other peers. */
     PACKETS_PER_RING = 128,
     BYTES_PER_RING = 2 * CELL_BYTES,
-    /* Odd, so that it is not always the same piece of a message. */
-    PIECES_PER_TIMING = 61,
-    NEAR_BYTES_PER_NANOSECOND = 45,
     /* How many of its transfers a stuck lane looks at. */
     TRANSFERS_TO_PRESS = 64
 };
@@ -27,14 +23,6 @@ void protocol_broken(const struct channel *channel, const char *what)
         process_name_of(channel->process).rank, what);
 }
 
-/* Only a measurement tells how far apart two cores are: a hypervisor hides that, and changes it. */
-OUT_OF_LINE static void receive_and_time(struct channel *channel, const void *data, int64_t bytes)
-{
-    int64_t start = clock_now();
-    receive_on_more(channel, data, bytes);
-    channel->link.is_near = bytes > (clock_now() - start) * NEAR_BYTES_PER_NANOSECOND;
-}
-
 ALWAYS_INLINE void dispatch(struct channel *channel, const struct packet *packet, const void *payload)
 {
     if (likely(packet->kind <= PACKET_OFFER)) {
@@ -44,10 +32,7 @@ ALWAYS_INLINE void dispatch(struct channel *channel, const struct packet *packet
     channel->others_received++;
     switch (packet->kind) {
     case PACKET_MORE:
-        if (unlikely(channel->others_received % PIECES_PER_TIMING == 1))
-            receive_and_time(channel, payload, packet->length);
-        else
-            receive_on_more(channel, payload, packet->length);
+        receive_on_more(channel, payload, packet->length);
         break;
     case PACKET_DATA:
         receive_on_data(channel, packet, payload, packet->length);
@@ -80,14 +65,18 @@ void packet_deliver(struct channel *channel, const struct packet *packet, const 
 OUT_OF_LINE static bool drain(struct channel *channel, const struct packet *packet)
 {
     struct lane *lane = channel->lane;
-    bool served_a_waiter = false;
+    const struct packet *first = packet;
+    if (packet != channel->link.mailbox)
+        packet = receive_run(channel, packet);
+    bool served_a_waiter = packet != first;
     int64_t bytes = 0;
     lane->delivering = true;
     for (int count = 0; packet && count < PACKETS_PER_RING && bytes < BYTES_PER_RING; count++) {
         if (packet->kind <= PACKET_OFFER && lane->posted.length == 0 && served_a_waiter)
             break;
         served_a_waiter |= packet->kind > PACKET_OFFER || lane->posted.length;
-        bytes += packet->length; /* Emptying the mailbox first lets an answer go back in it. */
+        bytes += packet->length;
+        /* Emptying the mailbox first lets an answer go back in it. */
         _Alignas(CACHE_LINE) struct packet copy[CACHE_LINE / sizeof *packet + 1];
         if (packet == channel->link.mailbox) {
             memcpy(copy, packet, CACHE_LINE);

@@ -69,6 +69,10 @@ void receive_on_more(struct channel *channel, const void *data, int64_t bytes);
 void receive_on_data(struct channel *channel, const struct packet *packet, const void *data, int64_t bytes);
 void receive_cancel(struct request *request);
 
+/* The fast path of a stream: delivers one-line messages from the ring for as long as each is for the oldest
+ * receive. Returns the packet at which it stopped, or NULL. */
+const struct packet *receive_run(struct channel *channel, const struct packet *packet);
+
 /* Where a network may put bulk data so that it need not be copied again, or NULL. */
 void *receive_place_bulk(struct channel *channel, const struct packet *packet, int64_t bytes);
 

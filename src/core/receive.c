@@ -294,6 +294,26 @@ void receive_on_message(struct channel *channel, const struct packet *packet, co
     request_finish(request);
 }
 
+OUT_OF_LINE const struct packet *receive_run(struct channel *channel, const struct packet *packet)
+{
+    struct match_queue *posted = &channel->lane->posted;
+    for (; packet && packet != channel->link.mailbox && posted->length; packet = shm_peek(&channel->link)) {
+        struct request *request = CONTAINER_OF(posted->entries.next, struct request, entry.link);
+        int64_t bytes = packet->length;
+        if (packet->kind != PACKET_EAGER || bytes > MAILBOX_PAYLOAD || bytes > request->bytes ||
+            request->object.flags || !request->type->contiguous ||
+            !match_takes(&request->entry, packet->context, packet->source, packet->tag))
+            break;
+        channel->messages_received++;
+        match_remove(posted, &request->entry);
+        note_match(request, packet->source, packet->tag, packet->check, bytes);
+        copy_bytes(address_at(request->buffer, request->type->true_lower), packet + 1, bytes);
+        shm_consume_from_ring(&channel->link, packet, bytes);
+        request_finish(request);
+    }
+    return packet;
+}
+
 void receive_cancel(struct request *request)
 {
     if (request_state(request) != REQUEST_POSTED)

@@ -25,6 +25,7 @@ struct request_class {
     /* For reports: the plain send or receive that a running request is waiting for. The lane is locked. */
     const struct request *(*stands_for)(const struct request *request);
     bool must_complete; /* freeing it while it is active is an error, as for collectives */
+    bool ends_plainly;  /* unless it has an error, its status is empty and it needs only `destroy` */
     bool external;      /* it may complete with no message, so a wait for it is never a deadlock */
 };
 

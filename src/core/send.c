@@ -13,17 +13,23 @@ enum {
     /* A channel gives way after this many packets, so that the rank also receives, and has warm cells. */
     BACKLOG_PER_TURN = 64,
     PIECES_PER_TURN = 2,
+    TURNS_PER_PIECE = 4,
     NETWORK_SENDS_PER_POLL = 256
 };
 
 int64_t single_packet_limit;
 
-OUT_OF_LINE bool send_eager_remote(struct channel *channel, struct packet header, struct payload payload)
+OUT_OF_LINE bool send_whole_slowly(struct channel *channel, const struct route *route, const void *buffer,
+                                   const struct datatype *type, int64_t bytes, enum packet_kind kind)
 {
+    struct packet header = message_header(route, kind);
+    struct payload payload = {.buffer = buffer, .type = type, .bytes = bytes};
+    if (!channel->network)
+        return channel_put_local(channel, header, &payload);
     /* A sender that never polled would never learn that it has been throttled. */
     if (channel->messages_sent % NETWORK_SENDS_PER_POLL == NETWORK_SENDS_PER_POLL - 1)
         return false;
-    return payload.bytes <= PACKET_PAYLOAD_LIMIT && channel_put(channel, &header, &payload);
+    return bytes <= PACKET_PAYLOAD_LIMIT && channel_put_remote(channel, header, payload);
 }
 
 static void *contiguous_data(const struct request *request)
@@ -112,7 +118,9 @@ static bool put_header(struct channel *channel, struct request *request)
  * a large first piece. */
 static int64_t local_piece_limit(struct channel *channel, const struct request *request)
 {
-    int64_t most = channel->link.is_near && request->bytes <= 4 * CELL_BYTES ? CELL_BYTES / 2 : CELL_BYTES;
+    distance_count_turns(&channel->link.distance, TURNS_PER_PIECE);
+    int64_t most =
+        !channel->link.distance.is_far && request->bytes <= 4 * CELL_BYTES ? CELL_BYTES / 2 : CELL_BYTES;
     int64_t pieces = (request->bytes + most - 1) / most;
     if (request->bytes - request->position <= INLINE_PIECE ||
         shm_has_cell(channel->link.port, request->bytes > settings.eager_limit))

@@ -53,16 +53,18 @@ OUT_OF_LINE static int conclude(struct request **place, struct status *status, e
     return error ? error : forget_error;
 }
 
-/* Waits for an active request with its lane locked. True if it was an ordinary send or receive that went
- * well, in which case it is also concluded. */
+/* Waits for an active request with its lane locked. True if it went well and ends plainly, as sends and
+ * receives do, in which case it is also concluded. */
 ALWAYS_INLINE bool wait_and_conclude_plain(struct lane *lane, struct request **place, struct status *status,
                                            int *error)
 {
     struct request *request = *place;
     *error = request_is_complete(request) ? 0 : wait_for_request(request);
-    if (unlikely(*error || request->class || request->error))
+    if (unlikely(*error || request->error || (request->class && !request->class->ends_plainly)))
         return false;
-    if (status)
+    if (status && request->class)
+        *status = (struct status){.source = TN_ANY_SOURCE, .tag = TN_ANY_TAG, .error = status->error};
+    else if (status)
         request_fill_status(request, status);
     request_recycle(lane, request);
     *place = NULL;

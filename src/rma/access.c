@@ -6,6 +6,9 @@
 
 #include <inttypes.h>
 
+INLINE_ACROSS_FILES(api_put);
+INLINE_ACROSS_FILES(api_get);
+
 /* A buffer as the user gave it. */
 struct buffer {
     const void *address;
@@ -53,10 +56,14 @@ COLD static int fail_truncated(const char *from, int64_t bytes, const char *to, 
                 from, bytes, to, room);
 }
 
-/* Whether `count` elements at `offset`, at least one, lie within a window of this size. */
-ALWAYS_INLINE bool fits(int64_t size, int64_t offset, int64_t count, const struct datatype *type)
+/* Whether `count` elements, at least one, lie within the target's window. */
+ALWAYS_INLINE bool fits(const struct access *access, int64_t count)
 {
-    int64_t first, stride, low, high;
+    const struct datatype *type = access->type;
+    int64_t size = access->target->size, offset = access->offset, first, stride, low, high;
+    if (likely(type->contiguous))
+        return !__builtin_add_overflow(offset, type->true_lower, &first) && first >= 0 &&
+               first <= size - access->bytes;
     return !__builtin_add_overflow(offset, type->true_lower, &first) &&
            !__builtin_mul_overflow(count - 1, type->extent, &stride) &&
            !__builtin_add_overflow(first, smaller(stride, 0), &low) &&
@@ -76,7 +83,7 @@ ALWAYS_INLINE int resolve(struct win *win, struct target_buffer buffer, struct a
     access->type = buffer.type;
     bool overflow = __builtin_mul_overflow(buffer.count, buffer.type->size, &access->bytes);
     overflow |= __builtin_mul_overflow(buffer.displacement, target->unit, &access->offset);
-    if (unlikely(overflow || !fits(target->size, access->offset, buffer.count, buffer.type)) &&
+    if (unlikely(overflow || !fits(access, buffer.count)) &&
         (overflow || (access->bytes && win->flavor != TN_WIN_FLAVOR_DYNAMIC)))
         return fail_range(target, buffer.displacement, access->bytes);
     if (unlikely(!target->control) && win->locks_on_demand)
@@ -237,7 +244,7 @@ ALWAYS_INLINE int accumulate(struct win *win, struct buffer origin, struct buffe
     return apply(access, &update);
 }
 
-static const struct request_class operation_class = {.name = "a one-sided operation"};
+static const struct request_class operation_class = {.name = "a one-sided operation", .ends_plainly = true};
 
 static struct access begin_request(struct win *win, struct request **request)
 {

@@ -11,7 +11,8 @@
 #include <inttypes.h>
 
 enum {
-    /* With more ranks, taking turns at one counter is slower than a barrier's rounds of messages. */
+    /* A pair's barrier is one line already. With more ranks, taking turns at one counter is slower than a
+     * barrier's rounds of messages. */
     COUNTED_FENCE_RANKS = 8
 };
 
@@ -160,8 +161,8 @@ static int read_cards(struct win *win)
         mine->memory.chunk == PLACE_PRIVATE && (mine->size || win->flavor == TN_WIN_FLAVOR_DYNAMIC);
     win->is_distant_pair = win->size == 2 && !all_local;
     win->needs_serving = !all_local || is_private;
-    win->counts_fences =
-        all_local && win->size <= COUNTED_FENCE_RANKS && win->cards[0].control.chunk != PLACE_PRIVATE;
+    win->counts_fences = all_local && win->size > 2 && win->size <= COUNTED_FENCE_RANKS &&
+                         win->cards[0].control.chunk != PLACE_PRIVATE;
     return 0;
 }
 

@@ -42,7 +42,7 @@ static struct outbox *outbox_of(struct target *target)
     return target->outbox;
 }
 
-static void expect(const struct target *target, int change)
+ALWAYS_INLINE void expect(const struct target *target, int change)
 {
     active_expect(target->win->lane, target->process, change);
 }

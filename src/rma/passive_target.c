@@ -10,6 +10,8 @@ enum {
     CALLS_PER_POLL_SERVING = 8
 };
 
+INLINE_ACROSS_FILES(api_win_flush);
+
 THREAD_LOCAL bool has_unfenced_stores;
 
 void window_give_way(struct win *win)

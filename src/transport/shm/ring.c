@@ -41,6 +41,7 @@ void shm_link_init(struct shm_link *link, struct shm_port *port, int index)
     touch(link->peer);
     touch(link->out);
     touch(link->in);
+    link->distance = (struct shm_distance){.own_probe = &link->out->probe, .peer_probe = &link->in->probe};
     link->write_limit = RING_LINES;
     link->out_stamp = STAMP_FIRST;
     bool lower = segment.own_index < index;
@@ -149,7 +150,7 @@ __attribute__((no_sanitize("thread"))) bool shm_has_packets(struct shm_port *por
 {
     int count = atomic_load_explicit(&port->hot_count, memory_order_acquire);
     for (int place = 0; place < count; place++)
-        if (shm_peek(atomic_load_explicit(&port->hot[place], memory_order_acquire)))
+        if (shm_look(atomic_load_explicit(&port->hot[place], memory_order_acquire)))
             return true;
     return shm_doorbell_rang(port);
 }

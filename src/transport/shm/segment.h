@@ -20,15 +20,16 @@ enum {
     CELL_BYTES = 2 * PACKET_PAYLOAD_LIMIT,
     CELLS_PER_RANK = 64,
     /* A packet that starts in the ring's last line runs on into the slack, so that none wraps. */
-    RING_LINES = 106,
+    RING_LINES = 104,
     RING_SLACK = 16,
     SHM_INLINE_LIMIT = RING_SLACK * CACHE_LINE - sizeof(struct packet)
 };
 
 struct shm_ring {
-    /* The receiver writes these two and the sender writes the lines. */
+    /* The receiver writes the first two, and the sender writes the lines. */
     APART _Atomic uint32_t consumed; /* lines, ever */
     APART _Atomic bool polled;       /* if false, the sender must ring the doorbell */
+    APART _Atomic uint32_t probe;    /* the sender steps it, and the receiver times reading it */
     APART char mailbox[CACHE_LINE];  /* used in one ring of each pair; see shm.h */
     APART char lines[RING_LINES + RING_SLACK][CACHE_LINE];
 };

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "transport/shm/bell.h"
+#include "transport/shm/distance.h"
 
 #include <string.h>
 
@@ -20,7 +21,7 @@ enum {
     STAMP_FIRST = 1,
     STAMP_FLIP = 3, /* laps alternate between 1 and 2, and 0 is never a packet */
     STAMP_WRITER = 128,
-    CLAIM_AHEAD = 2,
+    CLAIM_AHEAD = 4,
     MAILBOX_REST = 64,                                       /* lines of the ring */
     MAILBOX_PAYLOAD = CACHE_LINE - sizeof(struct packet) - 2 /* the last two bytes are the signals */
 };
@@ -47,7 +48,7 @@ struct shm_link {
     struct shm_port *port;
     int index;
     uint32_t written_at_last_cell, consumed_at_last_send;
-    bool is_near;      /* its cells read as fast as from a shared cache */
+    struct shm_distance distance;
     bool cell_is_warm; /* the one just reserved is in our cache */
     uint32_t rings_while_cold, consumed_when_ranked;
     /* Lines of `out` that hold old payload, in which any byte could look like a stamp. */
@@ -185,20 +186,21 @@ ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int
         stamp = (uint8_t)(link->mailbox_stamp + link->out_line);
         atomic_store_explicit(&link->has_mailbox, false, memory_order_relaxed);
         link->written_at_mailbox = link->written;
+        distance_give_turn(&link->distance, REST_BRIEFLY);
     } else {
         stamp = shm_advance_ring(link, length);
     }
     packet->length = (uint16_t)length;
     /* Pairs with the acquire in `shm_peek`. */
     __atomic_store_n(&packet->stamp, stamp, __ATOMIC_RELEASE);
+
     atomic_signal_fence(memory_order_seq_cst);
     if (unlikely(!atomic_load_explicit(&link->out->polled, memory_order_relaxed)))
         shm_ring_doorbell(link->port, link->peer, segment.own_index);
     bell_ring(link->peer);
 }
 
-/* The next packet from the peer, or NULL. It stays there until `shm_consume`. */
-ALWAYS_INLINE const struct packet *shm_peek(struct shm_link *link)
+ALWAYS_INLINE const struct packet *shm_look(const struct shm_link *link)
 {
     uint32_t line = atomic_load_explicit(&link->in_line, memory_order_relaxed);
     const struct packet *packet = (const struct packet *)link->in->lines[line];
@@ -210,6 +212,14 @@ ALWAYS_INLINE const struct packet *shm_peek(struct shm_link *link)
             (link->mailbox_stamp ^ STAMP_WRITER) + line)
         return link->mailbox;
     return in_ring ? packet : NULL;
+}
+
+/* The next packet from the peer, or NULL. It stays there until `shm_consume`. */
+ALWAYS_INLINE const struct packet *shm_peek(struct shm_link *link)
+{
+    if (unlikely(link->distance.is_far) && !atomic_load_explicit(&link->has_mailbox, memory_order_relaxed))
+        distance_reach_for(&link->distance, link->mailbox);
+    return shm_look(link);
 }
 
 /* Each side has a counter in the mailbox's line that it may step at any time, so that an acknowledgement and
@@ -228,6 +238,8 @@ ALWAYS_INLINE void shm_signal(struct shm_link *link)
 /* True once for each of the peer's signals. */
 ALWAYS_INLINE bool shm_take_signal(struct shm_link *link)
 {
+    if (link->distance.is_far)
+        distance_reach_for(&link->distance, link->mailbox);
     bool signalled = __atomic_load_n(shm_signal_of(link, false), __ATOMIC_RELAXED) != link->signals_taken;
     link->signals_taken += signalled;
     return signalled;
@@ -247,19 +259,11 @@ ALWAYS_INLINE const void *shm_payload(const struct shm_link *link, const struct 
     return packet + 1;
 }
 
-ALWAYS_INLINE void shm_consume(struct shm_link *link, const struct packet *packet)
+ALWAYS_INLINE void shm_consume_from_ring(struct shm_link *link, const struct packet *packet, int64_t length)
 {
-    if (packet == link->mailbox) {
-        atomic_store_explicit(&link->has_mailbox, true, memory_order_relaxed);
-        /* When packets cross, or come in bursts, one line that both sides want is slower than a ring each. */
-        bool used_ring = link->written != link->written_at_mailbox;
-        link->mailbox_rests_until = link->written + (used_ring && link->used_ring_before ? MAILBOX_REST : 0);
-        link->used_ring_before = used_ring && !link->used_ring_before;
-        return;
-    }
-    bool in_cell = packet->length > SHM_INLINE_LIMIT;
+    bool in_cell = length > SHM_INLINE_LIMIT;
     uint32_t line = atomic_load_explicit(&link->in_line, memory_order_relaxed);
-    uint32_t next = line + shm_lines_for(packet->length);
+    uint32_t next = line + shm_lines_for(length);
     if (unlikely(next >= RING_LINES)) {
         link->consumed += RING_LINES - line;
         uint8_t stamp = atomic_load_explicit(&link->in_stamp, memory_order_relaxed);
@@ -273,4 +277,18 @@ ALWAYS_INLINE void shm_consume(struct shm_link *link, const struct packet *packe
         shm_drop_cell(link->port, shm_cell_of(packet));
     if (in_cell || unlikely(link->consumed - link->credited >= CREDIT_BATCH))
         shm_return_credit(link);
+}
+
+ALWAYS_INLINE void shm_consume(struct shm_link *link, const struct packet *packet)
+{
+    if (packet != link->mailbox) {
+        shm_consume_from_ring(link, packet, packet->length);
+        return;
+    }
+    atomic_store_explicit(&link->has_mailbox, true, memory_order_relaxed);
+    /* When packets cross, or come in bursts, one line that both sides want is slower than a ring each. */
+    bool used_ring = link->written != link->written_at_mailbox;
+    link->mailbox_rests_until = link->written + (used_ring && link->used_ring_before ? MAILBOX_REST : 0);
+    link->used_ring_before = used_ring && !link->used_ring_before;
+    distance_count_turns(&link->distance, 1);
 }
