@@ -16,7 +16,7 @@
 
 static struct {
     struct {
-        int arrivals; /* at meetings, ever */
+        _Atomic int arrivals; /* at meetings, ever */
         sem_t turns[];
     } * shared;
     int rank, size, meetings;
@@ -45,7 +45,6 @@ __attribute__((visibility("default"))) int sched_yield(void)
     return 0;
 }
 
-/* Every rank must have done this before any calls `baton_start`. */
 static void baton_open(const char *path, int rank, int size, void (*before_passing)(void))
 {
     size_t bytes = sizeof *baton.shared + size * sizeof(sem_t);
@@ -59,12 +58,6 @@ static void baton_open(const char *path, int rank, int size, void (*before_passi
     baton.before_passing = before_passing;
 }
 
-static void baton_start(void)
-{
-    baton.is_passed = true;
-    baton_take();
-}
-
 /* A barrier that sends nothing. Probing lets the library finish sends that it has buffered; the baton stays
  * meanwhile, because after the last meeting nobody would bring it back. */
 static void baton_meet(void)
@@ -73,11 +66,20 @@ static void baton_meet(void)
     baton.meetings++;
     while (baton.shared->arrivals < baton.meetings * baton.size) {
         int found;
+        bool was_passed = baton.is_passed;
         baton.is_passed = false;
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-        baton.is_passed = true;
+        baton.is_passed = was_passed;
         sched_yield();
     }
+}
+
+/* A rank that waits for the baton sends nothing more, so all must first have left MPI_Init. */
+static void baton_start(void)
+{
+    baton_meet();
+    baton.is_passed = true;
+    baton_take();
 }
 
 static void baton_stop(void)

@@ -170,7 +170,6 @@ static void open_files(const char *folder)
     CHECK(output);
     snprintf(path, sizeof path, "%s/baton", folder);
     baton_open(path, rank, size, end_turn);
-    MPI_Barrier(MPI_COMM_WORLD);
 }
 
 static int first_rank_of_host(void)

@@ -85,7 +85,7 @@ def measure(build, layout, ranks):
     environment |= {name: str(value) for name, value in LAYOUTS[layout](ranks).items()}
     with tempfile.TemporaryDirectory() as folder:
         command = [build / "bin/mpiexec", "-n", str(ranks), build / "tests/coll/growth", folder]
-        subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, timeout=300, check=True)
+        subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, timeout=120, check=True)
         return read_counts(Path(folder), ranks)
 
 
