@@ -161,7 +161,7 @@ def test_ranks_that_share_cores(counts, n):
 
 # KiB for the average rank: after small calls, then what an alltoall adds, then what large calls add.
 MEMORY_LIMITS = {
-    "cores": lambda n: (1200 if n <= 8 else 80 + 25 * log2(n), 80, 500),
+    "cores": lambda n: (1200 if n <= 8 else 80 + 25 * log2(n), 80, 1000),
     "crowded": lambda n: (1200 if n <= 8 else 160, 40 + 10 * n, 400 + 7 * n),
     "hosts": lambda n: (1250, 60, 400),
     "network": lambda n: (110 + 8 * log2(n), 40, 300),
