@@ -7,6 +7,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void *checked(void *memory, int64_t bytes)
 {
@@ -56,4 +58,12 @@ char *format_text(const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return checked(length < 0 ? NULL : text, (int64_t)strlen(format));
+}
+
+void populate_pages(const void *start, int64_t bytes, bool for_writing)
+{
+    /* MADV_POPULATE_READ and MADV_POPULATE_WRITE, from Linux 5.14. */
+    const int populate_read = 22, populate_write = 23;
+    int64_t before = (int64_t)((uintptr_t)start % (uintptr_t)getpagesize());
+    madvise(address_at(start, -before), before + bytes, for_writing ? populate_write : populate_read);
 }

@@ -17,3 +17,6 @@ PRINTF_LIKE(1) char *format_text(const char *format, ...);
 
 #define NEW(type) ((type *)allocate_zeroed(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)allocate_zeroed(count, sizeof(type)))
+
+/* Takes the page faults of a range now, in one call. Where the kernel refuses, they come at first use. */
+void populate_pages(const void *start, int64_t bytes, bool for_writing);

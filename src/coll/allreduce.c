@@ -87,6 +87,9 @@ enum step allreduce_across(struct stage *stage)
     return step_again_if(stage->round < 2);
 }
 
+INLINE_ACROSS_FILES(api_allreduce);
+INLINE_ACROSS_FILES(api_iallreduce);
+
 ALWAYS_INLINE int allreduce(const void *in, void *out, int64_t count, struct datatype *type, struct op *op,
                             struct comm *comm, enum collective_mode mode, struct request **request)
 {

@@ -3,26 +3,25 @@
 
 #include <inttypes.h>
 
-int data_examine(struct data *data, const char *role)
+int data_examine(const char *role, const void *buffer, int64_t count, const struct datatype *type)
 {
-    if (data->count < 0)
-        return fail(TN_ERR_COUNT, "a %s count is %" PRId64 "; it must not be negative", role, data->count);
-    if (!data->type && data->count == 0)
-        data->type = datatype_predefined(TN_BYTE);
-    if (!data->type)
+    if (count < 0)
+        return fail(TN_ERR_COUNT, "a %s count is %" PRId64 "; it must not be negative", role, count);
+    if (!type && count == 0)
+        return TN_SUCCESS;
+    if (!type)
         return fail(TN_ERR_TYPE, "a %s datatype is null or not a valid handle", role);
-    if (!data->type->committed)
+    if (!type->committed)
         return fail(TN_ERR_TYPE, "a %s datatype is not committed; call MPI_Type_commit first", role);
     int64_t bytes;
-    int error = datatype_bytes(data->type, data->count, &bytes);
+    int error = datatype_bytes(type, count, &bytes);
     if (error || bytes == 0)
         return error;
-    if (data->address == TN_IN_PLACE)
+    if (buffer == TN_IN_PLACE)
         return fail(TN_ERR_BUFFER, "the %s buffer may not be MPI_IN_PLACE on this rank and communicator",
                     role);
-    if (!data->address && data->type->true_lower == 0)
-        return fail(TN_ERR_BUFFER, "the %s buffer is a null pointer, but its count is %" PRId64, role,
-                    data->count);
+    if (!buffer && type->true_lower == 0)
+        return fail(TN_ERR_BUFFER, "the %s buffer is a null pointer, but its count is %" PRId64, role, count);
     return TN_SUCCESS;
 }
 

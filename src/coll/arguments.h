@@ -4,17 +4,17 @@
 #include "base/error.h"
 #include "coll/collective.h"
 
-/* Names what is wrong with a buffer, if anything is. A block of no elements may have no type. */
-COLD int data_examine(struct data *data, const char *role);
+/* Names what is wrong with a buffer, if anything is. */
+COLD int data_examine(const char *role, const void *buffer, int64_t count, const struct datatype *type);
 
-/* Takes a buffer that holds `count` elements, once or for each rank. */
+/* Takes a buffer that holds `count` elements, once or for each rank. A block of none may have no type. */
 ALWAYS_INLINE int data_take(struct data *data, const char *role, const void *buffer, int64_t count,
                             struct datatype *type)
 {
-    *data = data_of(buffer, count, type);
+    *data = data_of(buffer, count, likely(type) ? type : datatype_predefined(TN_BYTE));
     bool plainly_right = type && type->committed && (uintptr_t)buffer > (uintptr_t)TN_IN_PLACE &&
                          (uint64_t)(count | type->size) <= INT32_MAX;
-    return likely(plainly_right) ? TN_SUCCESS : data_examine(data, role);
+    return likely(plainly_right) ? TN_SUCCESS : data_examine(role, buffer, count, type);
 }
 
 /* Takes the blocks of a v form, or with a null `type` those of a w form. */

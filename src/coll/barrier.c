@@ -5,6 +5,8 @@
 #include "coll/coll.h"
 #include "coll/shortcut.h"
 
+INLINE_ACROSS_FILES(api_barrier);
+
 /* Dissemination: after round r, a rank has heard from the 2^(r+1) - 1 ranks before it. */
 enum step barrier_doubling(struct stage *stage)
 {

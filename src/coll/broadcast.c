@@ -3,8 +3,10 @@
 #include "coll/algorithms.h"
 #include "coll/arguments.h"
 #include "coll/coll.h"
-#include "coll/mismatch.h"
+#include "coll/shortcut.h"
 #include "core/fast.h"
+
+INLINE_ACROSS_FILES(api_bcast);
 
 enum step broadcast_direct(struct stage *stage)
 {
@@ -131,7 +133,7 @@ ALWAYS_INLINE int broadcast(void *buffer, int64_t count, struct datatype *type, 
     call.goal.bytes = data_bytes(call.goal.out);
     lane_lock(comm->lane);
     if (mode != BLOCKING || !broadcast_at_once(&call))
-        return collective_launch_locked(&call, false, request);
+        return shortcut_decline(&call, false, request);
     lane_unlock(comm->lane);
     return TN_SUCCESS;
 }

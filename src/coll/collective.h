@@ -45,7 +45,7 @@ struct call {
     uint32_t salt; /* a hash of what else all ranks must agree on */
 };
 
-static inline int call_series(const struct call *call)
+ALWAYS_INLINE int call_series(const struct call *call)
 {
     return call->mode == INTERNAL ? BLOCKING : call->mode;
 }
@@ -134,7 +134,7 @@ static inline void collective_resume(struct collective *collective)
 }
 
 /* How many elements the kernel finds in this many bytes. Their size is a power of two. */
-static inline int64_t call_element_count(const struct call *call, int64_t bytes)
+ALWAYS_INLINE int64_t call_element_count(const struct call *call, int64_t bytes)
 {
     return bytes >> __builtin_ctzll(call->goal.in.type->basic->size);
 }

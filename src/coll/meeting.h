@@ -92,13 +92,12 @@ ALWAYS_INLINE bool board_has_posted(const struct board *board, int rank)
 /* The first look of a turn finds the line here, since this rank has just written it. */
 ALWAYS_INLINE bool board_partner_agrees(struct board *board)
 {
-    struct shm_distance *distance = &board->partner->distance;
-    if (unlikely(distance->is_far) && board->has_looked)
-        distance_reach_for(distance, board->notes);
+    if (board->has_looked)
+        shm_await_turn(board->partner, board->notes);
     bool agrees = board_heading_of(board, 1 - board->rank) == board->heading;
     if (!agrees && !board->has_looked) {
-        distance_count_turns(distance, 1);
-        distance_give_turn(distance, REST_BRIEFLY);
+        distance_count_turns(&board->partner->distance, 1);
+        shm_give_turn(board->partner, REST_FOR_NOTE);
     }
     board->has_looked = true;
     board->seen = agrees ? 2 : 1 - board->rank;

@@ -18,6 +18,13 @@ ALWAYS_INLINE struct series *shortcut_series(const struct call *call)
     return series->board.has_shortcut && list_is_empty(&series->board.queue) ? series : NULL;
 }
 
+/* Leaves a fast path. The copy lets the original stay in registers. */
+ALWAYS_INLINE int shortcut_decline(const struct call *call, bool posted, struct request **request)
+{
+    struct call copy = *call;
+    return collective_launch_locked(&copy, posted, request);
+}
+
 ALWAYS_INLINE int shortcut_launch(struct call *call, struct request **request)
 {
     struct comm *comm = call->comm;
@@ -25,7 +32,7 @@ ALWAYS_INLINE int shortcut_launch(struct call *call, struct request **request)
     lane_lock(comm->lane);
     struct series *series = shortcut_series(call);
     if (unlikely(!series))
-        return collective_launch_locked(call, false, request);
+        return shortcut_decline(call, false, request);
 
     struct board *board = &series->board;
     char *mine = goal->bytes ? board_open_desk(board, NOTE_BYTES) : NULL;
@@ -36,7 +43,7 @@ ALWAYS_INLINE int shortcut_launch(struct call *call, struct request **request)
     bool met = !comm->lane->unexpected.length &&
                (request ? board_all_agree(board) : board_meet_soon(board, comm->lane));
     if (!met)
-        return collective_launch_locked(call, true, request);
+        return shortcut_decline(call, true, request);
 
     series_take_number(series, check);
     if (mine)

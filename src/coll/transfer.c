@@ -124,9 +124,11 @@ static OUT_OF_LINE void send_slowly(struct stage *stage, int peer, const void *a
 void transfer_send(struct stage *stage, int peer, const void *address, struct datatype *type, int64_t bytes)
 {
     struct route route = route_to(stage, peer);
-    if (unlikely(stage->collective->error) ||
-        !send_eager(route_channel(&route), &route, address, type, bytes))
+    struct channel *channel = route_channel(&route);
+    if (unlikely(stage->collective->error) || !send_eager(channel, &route, address, type, bytes))
         send_slowly(stage, peer, address, type, bytes);
+    else if (!channel->network)
+        shm_expect_slow_answer(&channel->link, REST_FOR_CALL);
 }
 
 /* The expected message, if it is whole and next in its ring. Only a blocking call spins for it, and only if

@@ -30,6 +30,7 @@ struct active_message {
     const void *buffer;
     const struct datatype *type;
     int64_t position, bytes;
+    bool is_update; /* a hint: the peer has an atomic update to make or to start */
 };
 
 /* Always takes the message, copying it if the transport is full. The target may be this process. */
@@ -47,7 +48,7 @@ ALWAYS_INLINE void active_send_locked(struct lane *lane, int process, const stru
     if (likely(channel_takes_in_a_line(channel, &payload) && list_is_empty(&channel->backlog)) &&
         channel_put_local(channel, header, &payload)) {
         channel->others_sent++;
-        distance_give_turn(&channel->link.distance, REST_LONGER);
+        shm_expect_slow_answer(&channel->link, message->is_update ? REST_FOR_UPDATE : REST_FOR_CALL);
     } else {
         /* The copies let the originals stay in registers. */
         struct packet header_copy = header;

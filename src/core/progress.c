@@ -59,22 +59,22 @@ void packet_deliver(struct channel *channel, const struct packet *packet, const 
     dispatch(channel, packet, payload);
 }
 
-/* Stops before a message that nobody is waiting for, unless it comes first: left in the ring, it will
- * usually go straight to the receive that the program is about to make. Returns whether it emptied the ring.
- */
-OUT_OF_LINE static bool drain(struct channel *channel, const struct packet *packet)
+/* Stops before a message that nobody is waiting for, unless it comes first: left in the ring, it will usually
+ * go straight to the receive that the program is about to make. After the last posted receive it does not
+ * even look, which would cost a cache miss. */
+OUT_OF_LINE static void drain(struct channel *channel, const struct packet *packet)
 {
     struct lane *lane = channel->lane;
-    const struct packet *first = packet;
+    bool had_receives = lane->posted.length, served_a_waiter = had_receives;
     if (packet != channel->link.mailbox)
         packet = receive_run(channel, packet);
-    bool served_a_waiter = packet != first;
     int64_t bytes = 0;
     lane->delivering = true;
     for (int count = 0; packet && count < PACKETS_PER_RING && bytes < BYTES_PER_RING; count++) {
-        if (packet->kind <= PACKET_OFFER && lane->posted.length == 0 && served_a_waiter)
+        bool is_message = packet->kind <= PACKET_OFFER;
+        if (is_message && lane->posted.length == 0 && served_a_waiter)
             break;
-        served_a_waiter |= packet->kind > PACKET_OFFER || lane->posted.length;
+        served_a_waiter |= !is_message;
         bytes += packet->length;
         /* Emptying the mailbox first lets an answer go back in it. */
         _Alignas(CACHE_LINE) struct packet copy[CACHE_LINE / sizeof *packet + 1];
@@ -83,20 +83,22 @@ OUT_OF_LINE static bool drain(struct channel *channel, const struct packet *pack
             shm_consume(&channel->link, packet);
             packet = copy;
         }
+        bool is_whole = packet->kind < PACKET_OFFER;
         dispatch(channel, packet, shm_payload(&channel->link, packet));
         if (packet != copy)
             shm_consume(&channel->link, packet);
-        packet = shm_peek(&channel->link);
+        packet = is_whole && had_receives && lane->posted.length == 0 ? NULL : shm_peek(&channel->link);
     }
     lane->delivering = false;
-    return !packet;
 }
 
 static void drain_cold(struct shm_port *port, int index)
 {
     struct channel *channel = channel_to(CONTAINER_OF(port, struct lane, port), job.local_ranks[index]);
     const struct packet *packet = shm_peek(&channel->link);
-    if (packet && !drain(channel, packet))
+    if (packet)
+        drain(channel, packet);
+    if (packet && shm_peek(&channel->link))
         shm_ring_doorbell(port, segment.own, index);
     shm_link_warm(&channel->link);
 }

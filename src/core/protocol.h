@@ -70,7 +70,7 @@ void receive_on_data(struct channel *channel, const struct packet *packet, const
 void receive_cancel(struct request *request);
 
 /* The fast path of a stream: delivers one-line messages from the ring for as long as each is for the oldest
- * receive. Returns the packet at which it stopped, or NULL. */
+ * receive. Returns the packet at which it stopped, or NULL if it ran out of packets or receives. */
 const struct packet *receive_run(struct channel *channel, const struct packet *packet);
 
 /* Where a network may put bulk data so that it need not be copied again, or NULL. */

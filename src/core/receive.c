@@ -4,7 +4,8 @@
 #include "core/rescue.h"
 
 enum {
-    PULL_PIECE = 128 * 1024
+    PULL_PIECE = 128 * 1024,
+    LONG_BUFFER = 2 << 20
 };
 
 /* Puts bytes of the message where the receive wants them, dropping any that do not fit. */
@@ -22,6 +23,12 @@ ALWAYS_INLINE void store(struct request *request, int64_t position, const void *
         void *to = address_at(request->buffer, request->type->true_lower + position);
         if (to == data)
             return;
+        /* A long buffer is seldom in the caches, nor are its pages in the TLB. Those misses overlap with this
+         * copy. */
+        for (int64_t at = bytes;
+             request->bytes >= LONG_BUFFER && at < smaller(2 * bytes, request->bytes - position);
+             at += PAGE_BYTES)
+            prefetch_for_write(address_at(to, at));
         if (unlikely(request->bytes >= settings.streaming_copy) && bytes >= CACHE_LINE) {
             copy_kernels.streaming(to, data, bytes);
             copy_fence();
@@ -297,7 +304,8 @@ void receive_on_message(struct channel *channel, const struct packet *packet, co
 OUT_OF_LINE const struct packet *receive_run(struct channel *channel, const struct packet *packet)
 {
     struct match_queue *posted = &channel->lane->posted;
-    for (; packet && packet != channel->link.mailbox && posted->length; packet = shm_peek(&channel->link)) {
+    for (; packet && packet != channel->link.mailbox && posted->length;
+         packet = posted->length ? shm_peek(&channel->link) : NULL) {
         struct request *request = CONTAINER_OF(posted->entries.next, struct request, entry.link);
         int64_t bytes = packet->length;
         if (packet->kind != PACKET_EAGER || bytes > MAILBOX_PAYLOAD || bytes > request->bytes ||

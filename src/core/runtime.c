@@ -2,11 +2,13 @@
 #include "core/runtime.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "core/fast.h"
 #include "core/helper.h"
 #include "core/network.h"
 #include "core/progress.h"
 #include "core/wait.h"
+#include "datatype/op.h"
 #include "transport/shm/one_copy.h"
 
 #include <stdio.h>
@@ -34,8 +36,17 @@ static void init_lane(struct lane *lane, int index)
     shm_port_init(&lane->port, index);
 }
 
+/* The linker gives these: the start of the library's image, and the end of what it reads from its file. */
+extern const char image_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char image_end[] __asm__("edata") __attribute__((visibility("hidden")));
+
+/* A page fault takes longer than a whole small collective. */
 static void prepare_first_calls(void)
 {
+    if (!job.oversubscribed) {
+        populate_pages(image_start, (int64_t)((uintptr_t)image_end - (uintptr_t)image_start), false);
+        populate_pages(op_known_kernels, sizeof op_known_kernels, true);
+    }
     lane_lock(lanes);
     request_grow_pool(lanes);
     for (int index = 0; index < job.local_count && job.local_count <= FEW_RANKS; index++) {

@@ -114,13 +114,13 @@ static bool put_header(struct channel *channel, struct request *request)
 }
 
 /* The size of the next piece for a local peer, or 0 to wait for a cell. Each piece costs the receiver a cache
- * miss before it can start, so they are few and equal. From a near core that miss costs less than waiting for
- * a large first piece. */
+ * miss before it can start, so they are few and equal. A near core that is waiting for a reply loses less by
+ * that miss than by a large first piece. */
 static int64_t local_piece_limit(struct channel *channel, const struct request *request)
 {
     distance_count_turns(&channel->link.distance, TURNS_PER_PIECE);
-    int64_t most =
-        !channel->link.distance.is_far && request->bytes <= 4 * CELL_BYTES ? CELL_BYTES / 2 : CELL_BYTES;
+    bool is_short_reply = shm_has_warm_cell(channel->link.port) && request->bytes <= 8 * CELL_BYTES;
+    int64_t most = is_short_reply && !channel->link.distance.is_far ? CELL_BYTES / 2 : CELL_BYTES;
     int64_t pieces = (request->bytes + most - 1) / most;
     if (request->bytes - request->position <= INLINE_PIECE ||
         shm_has_cell(channel->link.port, request->bytes > settings.eager_limit))

@@ -41,10 +41,18 @@ void op_release(struct op *op)
     }
 }
 
-reduce_kernel *op_kernel(const struct op *op, const struct datatype *basic)
+_Static_assert((int)OPERATION_COUNT <= OPERATION_LIMIT, "each operation has a row");
+_Atomic(reduce_kernel *) op_known_kernels[OPERATION_LIMIT][NAMED_TYPE_LIMIT];
+
+reduce_kernel *op_find_kernel(const struct op *op, const struct datatype *type)
 {
-    return op->user.function || !basic || !basic->basic ? NULL
-                                                        : reduce_kernel_for(op->operation, basic->basic);
+    if (op->user.function || !type || !type->basic)
+        return NULL;
+    reduce_kernel *kernel = reduce_kernel_for(op->operation, type->basic);
+    uint32_t index = (uint32_t)type->object.handle - TN_DATATYPE_NULL;
+    if (index < NAMED_TYPE_LIMIT)
+        atomic_store_explicit(&op_known_kernels[op->operation][index], kernel, memory_order_relaxed);
+    return kernel;
 }
 
 int op_check(const struct op *op, const struct datatype *type)

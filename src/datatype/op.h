@@ -1,6 +1,7 @@
 /* Reduction operations. */
 #pragma once
 
+#include "api/constants.h"
 #include "datatype/datatype.h"
 
 struct op {
@@ -26,8 +27,25 @@ static inline void op_retain(struct op *op)
     object_retain(&op->object);
 }
 
-/* The kernel of a predefined operation (MPI_REPLACE and MPI_NO_OP too) on a predefined type, or NULL. */
-reduce_kernel *op_kernel(const struct op *op, const struct datatype *basic);
+enum {
+    OPERATION_LIMIT = 16,
+    NAMED_TYPE_LIMIT = 256
+};
+
+/* By operation and named type, and NULL until that pair is first used. */
+extern _Atomic(reduce_kernel *) op_known_kernels[OPERATION_LIMIT][NAMED_TYPE_LIMIT];
+reduce_kernel *op_find_kernel(const struct op *op, const struct datatype *type);
+
+/* The kernel of a predefined operation (MPI_REPLACE and MPI_NO_OP too) on a type's basic type, or NULL. */
+ALWAYS_INLINE reduce_kernel *op_kernel(const struct op *op, const struct datatype *type)
+{
+    uint32_t index = type ? (uint32_t)type->object.handle - TN_DATATYPE_NULL : 0;
+    reduce_kernel *known =
+        likely(index < NAMED_TYPE_LIMIT && !op->user.function)
+            ? atomic_load_explicit(&op_known_kernels[op->operation][index], memory_order_relaxed)
+            : NULL;
+    return likely(known) ? known : op_find_kernel(op, type);
+}
 
 /* Such as "MPI_SUM". */
 const char *op_name(const struct op *op);

@@ -46,6 +46,12 @@ struct part {
     struct datatype *in_memory;
 };
 
+/* A rank's part in the last window that had no gaps. Regular accesses repeat it, and need no second proof. */
+struct precedent {
+    void *description;
+    int64_t bytes;
+};
+
 struct collective {
     struct task task;
     struct link link;
@@ -65,6 +71,7 @@ struct collective {
     struct notice *told, *heard; /* by rank, as are the rest */
     void **descriptions;
     struct datatype **layouts;
+    struct precedent *precedents;
 };
 
 static int aggregator_rank(const struct file *file, int aggregator)
@@ -146,12 +153,37 @@ static void clear_round(struct collective *collective)
 
 static void announce_round(struct collective *collective);
 
+static bool has_precedent(const struct collective *collective)
+{
+    for (int rank = 0; rank < collective->file->comm->size; rank++) {
+        const struct precedent *precedent = &collective->precedents[rank];
+        if (precedent->bytes != collective->heard[rank].layout_bytes ||
+            (precedent->bytes &&
+             memcmp(precedent->description, collective->descriptions[rank], precedent->bytes) != 0))
+            return false;
+    }
+    return true;
+}
+
+static int write_window(struct collective *collective)
+{
+    int size = collective->file->comm->size;
+    bool is_gapless = has_precedent(collective);
+    int number = window_write(collective->file, collective->window, collective->layouts, size, &is_gapless);
+    for (int rank = 0; is_gapless && rank < size; rank++) {
+        free(collective->precedents[rank].description);
+        collective->precedents[rank] =
+            (struct precedent){collective->descriptions[rank], collective->heard[rank].layout_bytes};
+        collective->descriptions[rank] = NULL;
+    }
+    return number;
+}
+
 static void end_round(struct collective *collective)
 {
     struct access *access = collective->access;
-    struct file *file = collective->file;
     if (access->transfer.writing && collective->window.high && !access->system_error)
-        access->system_error = window_write(file, collective->window, collective->layouts, file->comm->size);
+        access->system_error = write_window(collective);
     clear_round(collective);
     collective->step = collective->next == NOWHERE ? conclude : announce_round;
 }
@@ -326,6 +358,7 @@ static void choose_method(struct collective *collective)
     collective->heard = NEW_ARRAY(struct notice, file->comm->size);
     collective->descriptions = NEW_ARRAY(void *, file->comm->size);
     collective->layouts = NEW_ARRAY(struct datatype *, file->comm->size);
+    collective->precedents = NEW_ARRAY(struct precedent, file->comm->size);
     collective->step = announce_round;
 }
 
@@ -376,13 +409,16 @@ static void finish(struct collective *collective)
     list_remove(&collective->link);
     if (oldest_collective(file))
         task_resume(&oldest_collective(file)->task);
-    request_complete(collective->request);
     free(collective->outlines);
     free(collective->parts);
     free(collective->told);
     free(collective->heard);
     free(collective->descriptions);
     free(collective->layouts);
+    for (int rank = 0; collective->precedents && rank < file->comm->size; rank++)
+        free(collective->precedents[rank].description);
+    free(collective->precedents);
+    request_complete(collective->request);
     free(collective);
 }
 

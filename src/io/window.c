@@ -51,9 +51,13 @@ static int64_t find_bit(const uint64_t map[], int64_t from, int64_t end, bool va
     return word ? smaller(end, index * WORD_BITS + __builtin_ctzll(word)) : end;
 }
 
-int window_write(struct file *file, struct window window, struct datatype *const layouts[], int count)
+int window_write(struct file *file, struct window window, struct datatype *const layouts[], int count,
+                 bool *is_gapless)
 {
     int64_t bytes = window.high - window.low, moved = 0;
+    if (*is_gapless)
+        return transfer_block(file, true, file->window + window.low, window.start + window.low, bytes,
+                              &moved);
     uint64_t *map = NEW_ARRAY(uint64_t, bytes / WORD_BITS + 1);
     for (int i = 0; i < count; i++)
         if (layouts[i])
@@ -61,6 +65,7 @@ int window_write(struct file *file, struct window window, struct datatype *const
     int number = 0;
     for (int64_t first = 0; first < bytes && !number;) {
         int64_t end = find_bit(map, first, bytes, false);
+        *is_gapless = end - first == bytes;
         number = transfer_block(file, true, file->window + window.low + first,
                                 window.start + window.low + first, end - first, &moved);
         first = find_bit(map, end, bytes, true);

@@ -12,5 +12,7 @@ struct window {
 /* Both return an errno, and use the file's `window` buffer. */
 int window_read(struct file *file, struct window window);
 
-/* Writes the bytes that any of the layouts cover, and no others. Some of the `layouts` may be NULL. */
-int window_write(struct file *file, struct window window, struct datatype *const layouts[], int count);
+/* Writes the bytes that any of the layouts cover, and no others. Some of the `layouts` may be NULL.
+ * `is_gapless` says whether they are known to leave no gap, and then whether they did. */
+int window_write(struct file *file, struct window window, struct datatype *const layouts[], int count,
+                 bool *is_gapless);

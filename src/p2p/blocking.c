@@ -50,9 +50,9 @@ static bool is_signalled(struct wait *wait)
 static int await_signal(struct channel *channel, const struct route *route)
 {
     for (int spins = spins_allowed_in(channel->lane); spins > 0; spins--) {
-        cpu_relax();
         if (shm_take_signal(&channel->link))
             return 0;
+        cpu_relax();
     }
     struct signal_wait signal = {{.is_over = is_signalled, .comm = route->comm, .synchronous_send = route},
                                  channel};

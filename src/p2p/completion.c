@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+INLINE_ACROSS_FILES(api_wait);
+
 enum manner {
     WAIT,
     TEST,

@@ -229,7 +229,7 @@ ALWAYS_INLINE int accumulate(struct win *win, struct buffer origin, struct buffe
         return 0;
 
     struct datatype *basic = target.type->basic;
-    reduce_kernel *kernel = update_kernel(op, basic);
+    reduce_kernel *kernel = op_kernel(op, basic);
     if (unlikely(!kernel))
         return fail_operation(op, basic);
     struct update update = {access->target->control, op->object.handle, kernel,         basic,

@@ -73,6 +73,7 @@ ALWAYS_INLINE void protocol_send(const struct win *win, int process, int handle,
         .service = ACTIVE_RMA,
         .context = (uint64_t)handle * LANE_COUNT + win->comm->context % LANE_COUNT,
         .header = header,
+        .is_update = header->flags & FLAG_FETCHES,
         .header_bytes = header->flags & FLAG_LONG ? sizeof *header : SHORT_HEADER_BYTES,
     };
     if (data) {

@@ -85,7 +85,7 @@ OUT_OF_LINE static void serve_accumulate(const struct visit *visit, const struct
     struct datatype *basic = datatype_predefined(header->basic);
     struct update update = {.control = visit->win->control,
                             .op = header->op,
-                            .kernel = update_kernel(op_predefined(header->op), basic),
+                            .kernel = op_kernel(op_predefined(header->op), basic),
                             .basic = basic,
                             .memory = *memory,
                             .operand = view_of_bytes(visit->data)};

@@ -90,21 +90,6 @@ ALWAYS_INLINE void combine(const struct update *update, int64_t bytes)
     }
 }
 
-reduce_kernel *update_kernel(const struct op *op, const struct datatype *basic)
-{
-    static THREAD_LOCAL struct {
-        const struct op *op;
-        const struct datatype *basic;
-        reduce_kernel *kernel;
-    } last;
-    if (unlikely(op != last.op || basic != last.basic)) {
-        last.op = op;
-        last.basic = basic;
-        last.kernel = op_kernel(op, basic);
-    }
-    return last.kernel;
-}
-
 void update_apply(struct update *update, int64_t bytes)
 {
     while (bytes > 0) {

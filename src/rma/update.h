@@ -43,9 +43,6 @@ struct update {
     struct view memory, operand, result; /* the result is what the memory held before */
 };
 
-/* `op_kernel`, remembered for the predefined operation and type that this thread used last. */
-reduce_kernel *update_kernel(const struct op *op, const struct datatype *basic);
-
 /* Each element is updated atomically. Advances the views. */
 void update_apply(struct update *update, int64_t bytes);
 

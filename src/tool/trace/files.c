@@ -136,7 +136,7 @@ static struct trace_record *map_window(struct stream *stream, int64_t start)
     if (window == MAP_FAILED)
         return NULL;
     /* Before Linux 5.14 this fails, and pages are made as they are touched. */
-    madvise(window, WINDOW_BYTES, MADV_POPULATE_WRITE);
+    populate_pages(window, WINDOW_BYTES, true);
     return window;
 }
 

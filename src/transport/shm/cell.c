@@ -5,7 +5,7 @@
  * into use only when none is free, which keeps its pages few. */
 #include "transport/shm/shm.h"
 
-#include <sys/mman.h>
+#include "base/memory.h"
 
 enum {
     LENDABLE_CELLS = KEPT_CELL_LIMIT,
@@ -16,10 +16,8 @@ enum {
 
 void shm_prepare_cells(struct shm_port *port)
 {
-    /* MADV_POPULATE_WRITE, from Linux 5.14. Older kernels refuse it, and the pages come when first used. */
-    const int populate = 23;
-    madvise(port->cells + (size_t)segment.own_index * CELLS_PER_RANK * CELL_BYTES,
-            (size_t)CELLS_FOR_STREAMS * CELL_BYTES, populate);
+    populate_pages(port->cells + (size_t)segment.own_index * CELLS_PER_RANK * CELL_BYTES,
+                   (int64_t)CELLS_FOR_STREAMS * CELL_BYTES, true);
 }
 
 static void send_home(struct shm_port *port, uint32_t cell)
@@ -56,7 +54,7 @@ static void collect_returned(struct shm_port *port, int most_in_use)
 
 bool shm_has_cell(struct shm_port *port, bool for_stream)
 {
-    if (port->kept_end != port->kept_first)
+    if (shm_has_warm_cell(port))
         return true;
     if (port->spare_next == port->spare_end)
         collect_returned(port, for_stream ? CELLS_FOR_STREAMS : CELLS_PER_RANK);
@@ -67,7 +65,7 @@ bool shm_take_cell(struct shm_port *port, uint32_t *cell)
 {
     if (!shm_has_cell(port, false))
         return false;
-    if (port->kept_end != port->kept_first)
+    if (shm_has_warm_cell(port))
         *cell = port->kept[--port->kept_end % KEPT_CELL_LIMIT];
     else
         *cell = (uint32_t)segment.own_index * CELLS_PER_RANK + port->spare[port->spare_next++];

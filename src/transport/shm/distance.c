@@ -1,4 +1,4 @@
-/* Only a measurement tells how far apart two cores are: a hypervisor hides that, and changes it. */
+/* Each rank steps a counter on a line of its own, and times its load of the other's. */
 #include "transport/shm/distance.h"
 
 #include "base/clock.h"

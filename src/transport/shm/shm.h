@@ -69,6 +69,7 @@ struct shm_port {
     struct shm_link **links; /* by local index */
     int sweep;
     bool has_demoted;
+    uint8_t rest; /* pauses that are due before the next poll of a shared line */
 
     /* Cells just read, whoever's they are: they are in our cache, so they are the cheapest to write. */
     uint32_t kept[KEPT_CELL_LIMIT];
@@ -108,6 +109,37 @@ void shm_drop_cell(struct shm_port *port, uint32_t cell);
 /* Whether the peer has read every cell that we sent it. */
 bool shm_cells_are_read(const struct shm_link *link);
 
+ALWAYS_INLINE bool shm_has_warm_cell(const struct shm_port *port)
+{
+    return port->kept_end != port->kept_first;
+}
+
+/* When two ranks take turns to write one line, a turn can cost a single transfer of it. That needs the waiter
+ * to leave the line alone while its peer makes the answer, so it rests before it polls. The pauses go by how
+ * much the peer has to do. */
+enum shm_rest {
+    REST_FOR_NOTE,
+    REST_FOR_MESSAGE,
+    REST_FOR_CALL, /* a step of a collective, or a one-sided operation */
+    REST_FOR_UPDATE
+};
+
+/* After writing the line. */
+ALWAYS_INLINE void shm_give_turn(struct shm_link *link, enum shm_rest rest)
+{
+    link->port->rest = (uint8_t)(rest + link->distance.is_far);
+}
+
+/* Before reading the line. A load from a near core takes the line over, but one from a far core brings only a
+ * copy, and writing the answer would cost a second transfer. */
+ALWAYS_INLINE void shm_await_turn(struct shm_link *link, const void *line)
+{
+    for (struct shm_port *port = link->port; port->rest; port->rest--)
+        cpu_relax();
+    if (link->distance.is_far)
+        prefetch_for_write(line);
+}
+
 ALWAYS_INLINE bool shm_doorbell_rang(struct shm_port *port)
 {
     uint64_t bits = 0;
@@ -141,7 +173,7 @@ ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, 
     *payload = packet + 1;
     if (length > SHM_INLINE_LIMIT) {
         uint32_t cell;
-        link->cell_is_warm = link->port->kept_end != link->port->kept_first;
+        link->cell_is_warm = shm_has_warm_cell(link->port);
         if (!shm_take_cell(link->port, &cell))
             return NULL;
         memcpy(packet + 1, &cell, sizeof cell);
@@ -186,7 +218,7 @@ ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int
         stamp = (uint8_t)(link->mailbox_stamp + link->out_line);
         atomic_store_explicit(&link->has_mailbox, false, memory_order_relaxed);
         link->written_at_mailbox = link->written;
-        distance_give_turn(&link->distance, REST_BRIEFLY);
+        shm_give_turn(link, REST_FOR_MESSAGE);
     } else {
         stamp = shm_advance_ring(link, length);
     }
@@ -200,6 +232,7 @@ ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int
     bell_ring(link->peer);
 }
 
+/* `shm_peek` for those who may not hold the lock. */
 ALWAYS_INLINE const struct packet *shm_look(const struct shm_link *link)
 {
     uint32_t line = atomic_load_explicit(&link->in_line, memory_order_relaxed);
@@ -214,11 +247,18 @@ ALWAYS_INLINE const struct packet *shm_look(const struct shm_link *link)
     return in_ring ? packet : NULL;
 }
 
+/* After a packet whose answer takes longer to make than a message's. */
+ALWAYS_INLINE void shm_expect_slow_answer(struct shm_link *link, enum shm_rest rest)
+{
+    if (link->port->rest)
+        shm_give_turn(link, rest);
+}
+
 /* The next packet from the peer, or NULL. It stays there until `shm_consume`. */
 ALWAYS_INLINE const struct packet *shm_peek(struct shm_link *link)
 {
-    if (unlikely(link->distance.is_far) && !atomic_load_explicit(&link->has_mailbox, memory_order_relaxed))
-        distance_reach_for(&link->distance, link->mailbox);
+    if (!atomic_load_explicit(&link->has_mailbox, memory_order_relaxed))
+        shm_await_turn(link, link->mailbox);
     return shm_look(link);
 }
 
@@ -238,8 +278,7 @@ ALWAYS_INLINE void shm_signal(struct shm_link *link)
 /* True once for each of the peer's signals. */
 ALWAYS_INLINE bool shm_take_signal(struct shm_link *link)
 {
-    if (link->distance.is_far)
-        distance_reach_for(&link->distance, link->mailbox);
+    shm_await_turn(link, link->mailbox);
     bool signalled = __atomic_load_n(shm_signal_of(link, false), __ATOMIC_RELAXED) != link->signals_taken;
     link->signals_taken += signalled;
     return signalled;
