@@ -49,7 +49,7 @@ class Runner:
             if "#repetitions" in line:
                 names = line.split()
             elif names and re.fullmatch(r"[\d. ]*\d *", line):
-                row = dict(zip(names, line.split(), strict=False))
+                row = {names[column]: word for column, word in enumerate(line.split()[: len(names)])}
                 time = next(row[name] for name in ("t_max[usec]", "t[usec]", "t_pure[usec]") if name in row)
                 if row.get("#bytes") != "0":
                     times[int(row.get("#bytes", 0))] = float(time)

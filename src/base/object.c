@@ -83,15 +83,6 @@ void object_unregister(struct object *object)
     object->kind = OBJECT_NONE;
 }
 
-void object_visit_all(void (*visit)(struct object *object, void *context), void *context)
-{
-    for (int32_t handle = FIRST_USER_HANDLE; handle < never_used; handle++) {
-        struct object *object = *slot_of(handle);
-        if (object && object->kind != OBJECT_NONE)
-            visit(object, context);
-    }
-}
-
 void object_rename(char **name, const char *text)
 {
     int length = (int)strnlen(text, TN_MAX_OBJECT_NAME - 1);

@@ -76,9 +76,6 @@ void object_predefine(struct object *object, enum object_kind kind, int handle);
 /* Retires the handle. The caller frees the object. */
 void object_unregister(struct object *object);
 
-/* Calls `visit` for every object that is not predefined. */
-void object_visit_all(void (*visit)(struct object *object, void *context), void *context);
-
 static inline bool object_is_predefined(const struct object *object)
 {
     return object->handle < FIRST_USER_HANDLE;

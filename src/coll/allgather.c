@@ -196,14 +196,6 @@ int coll_allgather(struct comm *comm, const void *mine, void *all, int64_t bytes
     return allgather(mine, bytes_each, byte, all, bytes_each, byte, comm, INTERNAL, request);
 }
 
-int coll_allgatherv(struct comm *comm, const void *mine, int64_t bytes, void *all, const int64_t sizes[],
-                    const int64_t offsets[], struct request **request)
-{
-    struct datatype *byte = datatype_predefined(TN_BYTE);
-    struct counts counts = {sizes, sizeof *sizes}, displacements = {offsets, sizeof *offsets};
-    return allgatherv(mine, bytes, byte, all, counts, displacements, byte, comm, INTERNAL, request);
-}
-
 int api_allgather(const void *in, int64_t in_count, struct datatype *in_type, void *out, int64_t out_count,
                   struct datatype *out_type, struct comm *comm)
 {

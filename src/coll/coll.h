@@ -12,10 +12,6 @@ int coll_allgather(struct comm *comm, const void *mine, void *all, int64_t bytes
                    struct request **request);
 int coll_alltoall(struct comm *comm, const void *out, void *in, int64_t bytes_each, struct request **request);
 
-/* Sizes and offsets are bytes. */
-int coll_allgatherv(struct comm *comm, const void *mine, int64_t bytes, void *all, const int64_t sizes[],
-                    const int64_t offsets[], struct request **request);
-
 /* `type` and `op` are predefined handles, such as TN_INT64_T and TN_MAX. */
 int coll_allreduce(struct comm *comm, const void *in, void *out, int64_t count, int type, int op,
                    struct request **request);

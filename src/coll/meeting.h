@@ -17,7 +17,6 @@ enum {
 };
 
 enum {
-
     YIELDS_BEFORE_POLLING = 3,
     POLLS_PER_NUDGE = 16
 };

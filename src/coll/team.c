@@ -22,14 +22,6 @@ static struct team make_team(struct comm *comm, int size, int rank, const int *m
 }
 
 /* Ranks of different jobs do not know each other's hosts, so they could not agree on a layout. */
-static bool is_within_job(const struct group *group)
-{
-    for (int rank = 0; rank < group->size; rank++)
-        if (group_process(group, rank) >= job.size)
-            return false;
-    return true;
-}
-
 static bool is_on_one_host(const struct group *group)
 {
     int host = process_host(group_process(group, 0));
@@ -107,7 +99,7 @@ struct collective_state *collective_state_create(struct comm *comm)
 {
     algorithm_prepare();
     struct collective_state *state = allocate(sizeof *state);
-    bool known = is_within_job(comm->group) && !comm_is_inter(comm);
+    bool known = group_is_within_job(comm->group) && !comm_is_inter(comm);
     bool one_host = known && is_on_one_host(comm->group);
     state->everyone = make_team(comm, comm->size, comm->rank, NULL, one_host);
     state->has_failed = false;

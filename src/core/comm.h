@@ -54,13 +54,6 @@ static inline bool comm_is_inter(const struct comm *comm)
     return comm->local;
 }
 
-static inline void comm_retain(struct comm *comm)
-{
-    lane_lock(comm->lane);
-    comm->holds++;
-    lane_unlock(comm->lane);
-}
-
 static inline void comm_release_locked(struct comm *comm)
 {
     if (unlikely(--comm->holds == 0))
@@ -73,4 +66,10 @@ static inline void comm_release(struct comm *comm)
     lane_lock(lane);
     comm_release_locked(comm);
     lane_unlock(lane);
+}
+
+/* Whether the messages of this context are the program's own. */
+static inline bool context_is_users(uint64_t context)
+{
+    return context % CONTEXT_STEP < TRAFFIC_COLLECTIVE;
 }

@@ -68,7 +68,8 @@ int errhandler_check(const struct errhandler *handler, enum object_kind kind)
                 kind_name(handler->serves), kind_name(kind));
 }
 
-int errhandler_set(struct scope *scope, struct errhandler *handler)
+/* Gives a scope this handler in place of the one that it holds, if any. */
+static int errhandler_set(struct scope *scope, struct errhandler *handler)
 {
     int error = errhandler_check(handler, scope->object.kind);
     if (error)

@@ -24,9 +24,6 @@ struct errhandler *errhandler_of(struct scope *scope);
 /* Fails with MPI_ERR_ERRHANDLER unless the handler may serve this kind of object. */
 int errhandler_check(const struct errhandler *handler, enum object_kind kind);
 
-/* Gives a scope this handler in place of the one that it holds, if any. */
-int errhandler_set(struct scope *scope, struct errhandler *handler);
-
 /* A predefined handler by its handle, such as TN_ERRORS_ARE_FATAL. */
 static inline struct errhandler *errhandler_predefined(int handle)
 {

@@ -128,3 +128,11 @@ void group_release(struct group *group)
     free(atomic_load(&group->by_process));
     free(group);
 }
+
+bool group_is_within_job(const struct group *group)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (group_process(group, rank) >= job.size)
+            return false;
+    return true;
+}

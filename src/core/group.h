@@ -40,3 +40,6 @@ static inline struct group *group_retain(struct group *group)
     object_retain(&group->object);
     return group;
 }
+
+/* Whether all its members belong to this job. */
+bool group_is_within_job(const struct group *group);

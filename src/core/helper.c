@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/signals.h"
 #include "core/network.h"
 #include "core/progress.h"
 #include "core/spin.h"
@@ -13,7 +14,7 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
+
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -196,13 +197,10 @@ void helper_start(void)
 {
     if (!settings.helper)
         return;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = signals_block_all();
     running = true;
     int error = pthread_create(&thread, NULL, helper_run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    signals_restore(&before);
     if (error)
         die("cannot start the helper thread: %s; raise `ulimit -u`, or set TERN_HELPER=off", strerror(error));
 }

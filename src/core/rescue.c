@@ -38,7 +38,7 @@ static bool take_in(struct lane *lane, struct arrival *arrival)
 {
     struct offer *offer = &arrival->envelope.offer;
     if (offer->flags & (OFFER_DATA_FOLLOWS | OFFER_IS_SYNCHRONOUS) ||
-        arrival->entry.context % CONTEXT_STEP >= TRAFFIC_COLLECTIVE)
+        !context_is_users(arrival->entry.context))
         return false;
     struct arrival *original = unexpected_make_room(lane, arrival);
     if (!original)

@@ -11,6 +11,7 @@
 #include "datatype/op.h"
 #include "transport/shm/one_copy.h"
 
+#include <link.h>
 #include <stdio.h>
 
 enum {
@@ -36,15 +37,22 @@ static void init_lane(struct lane *lane, int index)
     shm_port_init(&lane->port, index);
 }
 
-/* The linker gives these: the start of the library's image, and the end of what it reads from its file. */
-extern const char image_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-extern const char image_end[] __asm__("edata") __attribute__((visibility("hidden")));
+/* Maps all of the library's code. */
+static int populate_own_image(struct dl_phdr_info *object, UNUSED size_t size, UNUSED void *unused)
+{
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+        uintptr_t start = object->dlpi_addr + part->p_vaddr;
+        if (part->p_type == PT_LOAD && (uintptr_t)populate_own_image - start < part->p_filesz)
+            populate_pages((void *)start, (int64_t)part->p_filesz, false);
+    }
+    return 0;
+}
 
 /* A page fault takes longer than a whole small collective. */
 static void prepare_first_calls(void)
 {
     if (!job.oversubscribed) {
-        populate_pages(image_start, (int64_t)((uintptr_t)image_end - (uintptr_t)image_start), false);
+        dl_iterate_phdr(populate_own_image, NULL);
         populate_pages(op_known_kernels, sizeof op_known_kernels, true);
     }
     lane_lock(lanes);

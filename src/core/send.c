@@ -76,7 +76,7 @@ static struct payload next_piece(const struct request *request, int64_t limit)
 /* Sends the message's first packet, and chooses its protocol. */
 static bool put_header(struct channel *channel, struct request *request)
 {
-    bool unbuffered = settings.check && request->entry.context % CONTEXT_STEP < TRAFFIC_COLLECTIVE;
+    bool unbuffered = settings.check && context_is_users(request->entry.context);
     bool eager = request->bytes <= settings.eager_limit && !channel_is_throttled(channel) && !unbuffered;
     bool wants_end = !eager || request_has(request, REQUEST_SYNCHRONOUS);
     bool whole =

@@ -68,7 +68,7 @@ struct arrival *unexpected_add(struct channel *channel, const struct packet *pac
     arrival->entry.tag = packet->tag;
     arrival->envelope = *envelope;
     match_append(&lane->unexpected, &arrival->entry);
-    if (packet->context % CONTEXT_STEP < TRAFFIC_COLLECTIVE)
+    if (context_is_users(packet->context))
         event_tell(lane, EVENT_message_unexpected, (int64_t)packet->context, packet->source, packet->tag,
                    envelope->offer.bytes);
     if (!(envelope->offer.flags & OFFER_DATA_FOLLOWS))

@@ -13,7 +13,7 @@
 
 enum {
     /* A window of this size is still in the cache when it is written out. */
-    LEAST_DEFAULT_WINDOW = 1 << 20,
+    LEAST_DEFAULT_WINDOW = 512 << 10,
     LARGEST_WINDOW = 1 << 30,
     AGGREGATORS_PER_HOST = 4
 };

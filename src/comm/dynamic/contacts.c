@@ -39,18 +39,10 @@ int contacts_open(struct contact *mine)
     return error;
 }
 
-static bool has_other_job(const struct group *group)
-{
-    for (int rank = 0; rank < group->size; rank++)
-        if (group_process(group, rank) >= job.size)
-            return true;
-    return false;
-}
-
 /* An inter-communicator's own group is listed through its `local`. */
 void dynamic_note_comm(struct comm *comm)
 {
-    if (!atomic_load(&is_open) || communicator_of(comm)->spanning.next || !has_other_job(comm->peers))
+    if (!atomic_load(&is_open) || communicator_of(comm)->spanning.next || group_is_within_job(comm->peers))
         return;
     lane_lock(lanes);
     list_append(&spanning, &communicator_of(comm)->spanning);
@@ -94,7 +86,7 @@ static int swap_contacts(struct comm *local, int leader, struct bridge *bridge, 
 int dynamic_introduce(struct comm *local, int leader, struct bridge *bridge, struct comm *inter)
 {
     const struct group *remote = inter->peers;
-    if (!has_other_job(local->group) && !has_other_job(remote))
+    if (group_is_within_job(local->group) && group_is_within_job(remote))
         return 0;
     struct contact mine = {0};
     struct contact *ours = NEW_ARRAY(struct contact, local->size),

@@ -75,7 +75,7 @@ static int find_unreceived(struct lane *lane)
     struct link *entries = &lane->unexpected.entries;
     for (struct link *link = entries->next; link != entries && !error; link = link->next) {
         const struct arrival *arrival = (struct arrival *)link;
-        if (arrival->entry.context % CONTEXT_STEP < TRAFFIC_COLLECTIVE)
+        if (context_is_users(arrival->entry.context))
             error = fail(TN_ERR_PENDING,
                          "a message of %" PRId64 " bytes from rank %d with tag %d was never received",
                          arrival->envelope.offer.bytes, arrival->entry.source, arrival->entry.tag);

@@ -88,8 +88,7 @@ static void find_near_miss(struct wait_account *account, const struct comm *comm
         bool same_sender =
             account->peer == TN_ANY_SOURCE || arrival->envelope.process == account->peer_process;
         bool same_tag = account->tag == TN_ANY_TAG || arrival->entry.tag == account->tag;
-        if (arrival->entry.context % CONTEXT_STEP >= TRAFFIC_COLLECTIVE ||
-            same_comm + same_sender + same_tag != 2)
+        if (!context_is_users(arrival->entry.context) || same_comm + same_sender + same_tag != 2)
             continue;
         snprintf(account->near_miss, sizeof account->near_miss,
                  "a message of %" PRId64 " bytes from rank %d with tag %d is waiting, but %s",
@@ -130,7 +129,7 @@ static void await_request(struct stall *stall, const struct request *request)
 {
     if (request->class && request->class->stands_for)
         request = request->class->stands_for(request);
-    bool is_users = !request->class && request->entry.context % CONTEXT_STEP < TRAFFIC_COLLECTIVE;
+    bool is_users = !request->class && context_is_users(request->entry.context);
     enum request_state state = request_state(request);
     if (request->class ? request->class->external : state != REQUEST_POSTED && state != REQUEST_OFFERED) {
         stall->can_end_alone = true;

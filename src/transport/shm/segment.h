@@ -1,8 +1,7 @@
 /* The layout of the one memory segment that a host's ranks share. It holds offsets and no pointers, starts
  * zeroed, and takes memory only where it is touched:
  *
- *     header | a page for each rank | for each lane: every rank's cells, then a ring for each ordered pair |
- * blocks
+ *     header | a page a rank | for each lane: each rank's cells, then a ring for each ordered pair | blocks
  *
  * Ranks are named here by their local index. */
 #pragma once
