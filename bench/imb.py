@@ -1,6 +1,8 @@
 """Runs Intel's unchanged IMB binaries under Intel MPI and under Tern in turn, and prints Tern's lead in each
 benchmark: the geometric mean over sizes from 4 B to 4 MiB. `make compare` installs Intel MPI."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import re

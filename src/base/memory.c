@@ -60,10 +60,25 @@ char *format_text(const char *format, ...)
     return checked(length < 0 ? NULL : text, (int64_t)strlen(format));
 }
 
+static void advise(const void *start, int64_t bytes, int advice)
+{
+    int64_t before = (int64_t)((uintptr_t)start % (uintptr_t)getpagesize());
+    madvise(address_at(start, -before), before + bytes, advice);
+}
+
 void populate_pages(const void *start, int64_t bytes, bool for_writing)
 {
     /* MADV_POPULATE_READ and MADV_POPULATE_WRITE, from Linux 5.14. */
     const int populate_read = 22, populate_write = 23;
-    int64_t before = (int64_t)((uintptr_t)start % (uintptr_t)getpagesize());
-    madvise(address_at(start, -before), before + bytes, for_writing ? populate_write : populate_read);
+    advise(start, bytes, for_writing ? populate_write : populate_read);
+}
+
+void *try_allocate_buffer(int64_t bytes)
+{
+    /* From this size the C library never keeps what is freed. */
+    const int64_t always_mapped = 32 << 20;
+    char *memory = malloc((size_t)larger(bytes, 1));
+    if (memory && bytes >= always_mapped)
+        advise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
 }

@@ -20,3 +20,7 @@ PRINTF_LIKE(1) char *format_text(const char *format, ...);
 
 /* Takes the page faults of a range now, in one call. Where the kernel refuses, they come at first use. */
 void populate_pages(const void *start, int64_t bytes, bool for_writing);
+
+/* malloc, for a buffer that is filled at once. A very large one is new memory each time, so it asks for huge
+ * pages, whose faults cost a fraction. */
+void *try_allocate_buffer(int64_t bytes);

@@ -1,7 +1,7 @@
 /* Working memory: a bump allocator over a list of blocks. */
 #include "coll/scratch.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
 
 enum {
     SMALLEST_BLOCK = 16384
@@ -18,7 +18,7 @@ static bool open_block(struct scratch *scratch, int64_t bytes)
     struct scratch_block *block = *scratch->unused_blocks;
     if (!block || block->bytes < bytes) {
         bytes = larger(bytes, SMALLEST_BLOCK);
-        block = malloc(sizeof *block + CACHE_LINE + (size_t)bytes);
+        block = try_allocate_buffer((int64_t)sizeof *block + CACHE_LINE + bytes);
         if (!block)
             return false;
         block->bytes = bytes;

@@ -48,7 +48,8 @@ struct channel {
         struct request *receive;
         int64_t position, bytes;
     } inflow;
-    void *bulk; /* where a network is putting bulk data */
+    struct request *takes_head; /* the receive of the last offer, if it was waiting for it */
+    void *bulk;                 /* where a network is putting bulk data */
     bool bulk_is_ours;
 };
 
@@ -88,7 +89,9 @@ ALWAYS_INLINE void payload_write(const struct payload *payload, char *to, bool i
     to += payload->prefix_bytes;
     const struct datatype *type = payload->type;
     const void *from = address_at(payload->buffer, payload->position + (type ? type->true_lower : 0));
-    if (type && !type->contiguous)
+    if (type && !type->contiguous && payload->bytes >= OVERWRITE_FROM && is_distant)
+        datatype_gather_over(type, payload->buffer, payload->position, to, payload->bytes);
+    else if (type && !type->contiguous)
         datatype_gather(type, payload->buffer, payload->position, to, payload->bytes);
     else if (payload->bytes >= OVERWRITE_DISTANT_FROM && is_distant)
         copy_kernels.overwriting(to, from, payload->bytes);

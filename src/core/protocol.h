@@ -6,6 +6,9 @@
  *       or           OFFER (data follows), MORE ... ->       <- END once it is matched
  *     rendezvous     OFFER ->       <- ACCEPT       DATA ... ->       [<- END]
  *
+ * To a local peer, the first DATA go straight after the OFFER, which hides the round trip. This head is
+ * dropped unless a receive was waiting, and the ACCEPT says which.
+ *
  * A receiver whose sender is busy reads a rendezvous message itself, from the back, while the sender
  * streams from the front. The sender's buffer is then needed until the receiver sends END. */
 #pragma once
@@ -23,7 +26,10 @@ enum {
     OFFER_IS_FILLING = 32,
 
     ACCEPT_WILL_END = 1,
-    ACCEPT_IN_PLACE = 2 /* the receive's buffer is contiguous, so a network may send it all as bulk */
+    ACCEPT_IN_PLACE = 2, /* the receive's buffer is contiguous, so a network may send it all as bulk */
+    ACCEPT_TAKES_HEAD = 4,
+
+    HEAD_RECEIVE = -1 /* what the DATA of a head name as their receive */
 };
 
 struct offer {

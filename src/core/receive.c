@@ -72,7 +72,8 @@ static void acknowledge_match(struct channel *channel, const struct offer *offer
 
 /* The transfer is over when the sender's stream reaches `position`, which each of our own reads moves down.
  */
-static void start_transfer(struct channel *channel, struct request *request, const struct envelope *envelope)
+static void start_transfer(struct channel *channel, struct request *request, const struct envelope *envelope,
+                           bool was_waiting)
 {
     const struct offer *offer = &envelope->offer;
     char *buffer = contiguous_buffer(request);
@@ -95,10 +96,14 @@ static void start_transfer(struct channel *channel, struct request *request, con
     lane_add_need(channel->lane, NEEDS_TURNS);
     if (channel->network)
         network_needs_polls();
+    bool takes_head = was_waiting && !request->error;
+    if (takes_head)
+        channel->takes_head = request;
     struct packet accept = {.context = (uint64_t)request->bytes,
                             .source = offer->request,
                             .tag = request->object.handle,
-                            .check = (may_pull ? ACCEPT_WILL_END : 0) | (buffer ? ACCEPT_IN_PLACE : 0),
+                            .check = (may_pull ? ACCEPT_WILL_END : 0) | (buffer ? ACCEPT_IN_PLACE : 0) |
+                                     (takes_head ? ACCEPT_TAKES_HEAD : 0),
                             .kind = PACKET_ACCEPT};
     channel_post(channel, &accept, NULL);
 }
@@ -130,10 +135,12 @@ bool receive_pull(struct request *request)
     return true;
 }
 
-/* The receive that a DATA packet is for, or NULL if we have already read the rest ourselves. */
+/* The receive that a DATA packet is for, or NULL if it is an unwanted head or we have read the rest
+ * ourselves. */
 static struct request *receive_of_data(struct channel *channel, const struct packet *packet, int64_t bytes)
 {
-    struct request *request = request_named(channel->lane, packet->source);
+    struct request *request =
+        packet->source == HEAD_RECEIVE ? channel->takes_head : request_named(channel->lane, packet->source);
     if (!request || request_state(request) != REQUEST_RECEIVING || request->process != channel->process ||
         request->ordinal != (uint32_t)packet->tag)
         return NULL;
@@ -219,7 +226,7 @@ void receive_arrival(struct request *request, struct arrival *arrival)
     struct channel *channel = channel_to(lane, envelope->process);
     note_match(request, arrival->entry.source, arrival->entry.tag, envelope->check, envelope->offer.bytes);
     if (!(envelope->offer.flags & OFFER_DATA_FOLLOWS)) {
-        start_transfer(channel, request, envelope);
+        start_transfer(channel, request, envelope, false);
         unexpected_free(lane, arrival);
         return;
     }
@@ -267,8 +274,9 @@ OUT_OF_LINE static void receive_envelope(struct channel *channel, const struct p
     if (request)
         note_match(request, packet->source, packet->tag, packet->check, envelope.offer.bytes);
     if (!(envelope.offer.flags & OFFER_DATA_FOLLOWS)) {
+        channel->takes_head = NULL;
         if (request)
-            start_transfer(channel, request, &envelope);
+            start_transfer(channel, request, &envelope, true);
         return;
     }
     if (request) {

@@ -81,7 +81,7 @@ struct request {
     int64_t bytes;    /* once a receive completes, how many it took */
     int64_t position; /* bytes moved so far; once a receive completes, the size of the message */
     int32_t process;
-    int32_t partner;  /* the peer's request */
+    int32_t partner;  /* the peer's request; until that is known, the bytes of an offered send's head */
     uint32_t ordinal; /* of the message among those on its channel */
     uint32_t check;   /* once a receive completes, the sender's */
 };

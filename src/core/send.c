@@ -13,7 +13,8 @@ enum {
     /* A channel gives way after this many packets, so that the rank also receives, and has warm cells. */
     BACKLOG_PER_TURN = 64,
     PIECES_PER_TURN = 2,
-    TURNS_PER_PIECE = 4,
+    TURNS_PER_PIECE = 4, /* for measuring the distance */
+    HEAD_PIECES = 2,
     NETWORK_SENDS_PER_POLL = 256
 };
 
@@ -65,12 +66,55 @@ void send_on_data_gone(struct request *request)
         finish(request);
 }
 
+static struct packet data_header(const struct request *request, int32_t receive, enum packet_kind kind)
+{
+    return (struct packet){.context = (uint64_t)request->position,
+                           .source = receive,
+                           .tag = (int32_t)request->ordinal,
+                           .kind = (uint8_t)kind};
+}
+
 static struct payload next_piece(const struct request *request, int64_t limit)
 {
     return (struct payload){.buffer = request->buffer,
                             .type = request->type,
                             .position = request->position,
                             .bytes = smaller(request->bytes - request->position, limit)};
+}
+
+/* The size of the next piece for a local peer, or 0 to wait for a cell. Each piece costs the receiver a cache
+ * miss before it can start, so they are few and equal. A near core that is waiting for a reply loses less by
+ * that miss than by a large first piece. */
+static int64_t local_piece_limit(struct channel *channel, const struct request *request)
+{
+    distance_count_turns(&channel->link.distance, TURNS_PER_PIECE);
+    bool is_short_reply = shm_has_warm_cell(channel->link.port) && request->bytes <= 8 * CELL_BYTES;
+    int64_t most = is_short_reply && !channel->link.distance.is_far ? CELL_BYTES / 2 : CELL_BYTES;
+    int64_t pieces = (request->bytes + most - 1) / most;
+    if (request->bytes - request->position <= INLINE_PIECE ||
+        shm_has_cell(channel->link.port, request->bytes > settings.eager_limit))
+        return round_up((request->bytes + pieces - 1) / pieces, CACHE_LINE);
+    /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
+    return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;
+}
+
+/* Returns how many bytes went. A burst of offers gets one head, since the rest overlap their round trips. */
+static int32_t put_head(struct channel *channel, struct request *request)
+{
+    request->position = 0;
+    if (channel->network || channel->process == job.rank || channel->unanswered_offers ||
+        request->bytes <= INLINE_PIECE)
+        return 0;
+    for (int pieces = 0; pieces < HEAD_PIECES; pieces++) {
+        struct payload payload = next_piece(request, local_piece_limit(channel, request));
+        struct packet header = data_header(request, HEAD_RECEIVE, PACKET_DATA);
+        if (payload.bytes <= INLINE_PIECE || payload.bytes == request->bytes - request->position ||
+            !channel_put(channel, &header, &payload))
+            break;
+        channel->others_sent++;
+        request->position += payload.bytes;
+    }
+    return (int32_t)request->position;
 }
 
 /* Sends the message's first packet, and chooses its protocol. */
@@ -102,6 +146,7 @@ static bool put_header(struct channel *channel, struct request *request)
 
     request->started = true;
     request->ordinal = ++channel->messages_sent;
+    request->partner = eager ? 0 : put_head(channel, request);
     request->position = eager ? payload.bytes : request->bytes;
     struct counters *counters = &channel->lane->counters;
     counters->messages_sent++;
@@ -111,22 +156,6 @@ static bool put_header(struct channel *channel, struct request *request)
     if (wants_end)
         await_end(channel, request);
     return true;
-}
-
-/* The size of the next piece for a local peer, or 0 to wait for a cell. Each piece costs the receiver a cache
- * miss before it can start, so they are few and equal. A near core that is waiting for a reply loses less by
- * that miss than by a large first piece. */
-static int64_t local_piece_limit(struct channel *channel, const struct request *request)
-{
-    distance_count_turns(&channel->link.distance, TURNS_PER_PIECE);
-    bool is_short_reply = shm_has_warm_cell(channel->link.port) && request->bytes <= 8 * CELL_BYTES;
-    int64_t most = is_short_reply && !channel->link.distance.is_far ? CELL_BYTES / 2 : CELL_BYTES;
-    int64_t pieces = (request->bytes + most - 1) / most;
-    if (request->bytes - request->position <= INLINE_PIECE ||
-        shm_has_cell(channel->link.port, request->bytes > settings.eager_limit))
-        return round_up((request->bytes + pieces - 1) / pieces, CACHE_LINE);
-    /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
-    return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;
 }
 
 enum step {
@@ -139,10 +168,7 @@ enum step {
 static enum step put_piece(struct channel *channel, struct request *request)
 {
     bool accepted = request_state(request) == REQUEST_STREAMING;
-    struct packet header = {.context = (uint64_t)request->position,
-                            .source = request->partner,
-                            .tag = (int32_t)request->ordinal,
-                            .kind = accepted ? PACKET_DATA : PACKET_MORE};
+    struct packet header = data_header(request, request->partner, accepted ? PACKET_DATA : PACKET_MORE);
     char *data = contiguous_data(request);
     if (channel->network && data && (!accepted || request->check & ACCEPT_IN_PLACE)) {
         enum send_result result = channel->network->send_bulk(
@@ -236,14 +262,16 @@ static struct request *answered_send(struct channel *channel, const struct packe
 void send_on_accept(struct channel *channel, const struct packet *packet)
 {
     struct request *request = answered_send(channel, packet);
-    if (unlikely(packet->context > (uint64_t)request->bytes || request_state(request) != REQUEST_OFFERED))
+    if (unlikely(packet->context > (uint64_t)request->bytes ||
+                 (packet->check & ACCEPT_TAKES_HEAD && packet->context != (uint64_t)request->bytes) ||
+                 request_state(request) != REQUEST_OFFERED))
         protocol_broken(channel, "a request for data that was not offered");
     if (!(packet->check & ACCEPT_WILL_END))
         stop_awaiting_end(channel, request);
+    request->position = packet->check & ACCEPT_TAKES_HEAD ? request->partner : 0;
     request->partner = packet->tag;
     request->check = packet->check;
     request->bytes = (int64_t)packet->context;
-    request->position = 0;
     request_set_state(request, REQUEST_STREAMING);
     channel_enqueue(channel, &channel->streams, request);
 }

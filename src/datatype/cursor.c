@@ -1,10 +1,11 @@
 /* The pack cursor: moves any range of a type's packed bytes. At each level of the layout a range is a cut
  * first part, whole parts, which go to the fast loops, and a cut last part. */
+#include "base/copy.h"
 #include "datatype/blocks.h"
 #include "datatype/datatype.h"
 
 enum {
-    BOUNCE_BYTES = 8192
+    BOUNCE_BYTES = 16384
 };
 
 static void move_range(const struct layout *layout, char *memory, int64_t position, char *packed,
@@ -101,6 +102,21 @@ void datatype_gather(const struct datatype *type, const void *buffer, int64_t po
                      int64_t bytes)
 {
     move_elements(type, buffer, position, packed, bytes, PACK);
+}
+
+void datatype_gather_over(const struct datatype *type, const void *buffer, int64_t position, void *packed,
+                          int64_t bytes)
+{
+    _Alignas(CACHE_LINE) char bounce[BOUNCE_BYTES];
+
+    for (int64_t done = 0; done < bytes; done += BOUNCE_BYTES) {
+        int64_t piece = smaller(BOUNCE_BYTES, bytes - done);
+        datatype_gather(type, buffer, position + done, bounce, piece);
+        if (piece >= OVERWRITE_DISTANT_FROM)
+            copy_kernels.overwriting(address_at(packed, done), bounce, piece);
+        else
+            memcpy(address_at(packed, done), bounce, piece);
+    }
 }
 
 void datatype_scatter(const struct datatype *type, void *buffer, int64_t position, const void *packed,

@@ -91,6 +91,9 @@ static inline void datatype_release(struct datatype *type)
 
 void datatype_gather(const struct datatype *type, const void *buffer, int64_t position, void *packed,
                      int64_t bytes);
+/* For a target that another core holds: whole lines are written there, so that none is fetched first. */
+void datatype_gather_over(const struct datatype *type, const void *buffer, int64_t position, void *packed,
+                          int64_t bytes);
 void datatype_scatter(const struct datatype *type, void *buffer, int64_t position, const void *packed,
                       int64_t bytes);
 

@@ -1,5 +1,5 @@
 /* The reduction kernels. A vector kernel applies one expression to whole vectors and then to vectors of one
- * lane, so every width rounds alike. All loads and stores are memcpy, because buffers may be unaligned.
+ * lane, so every width rounds alike. Buffers may be unaligned.
  * Kernels are found by switches, not tables, which would have to be relocated at every start. */
 #include "datatype/reduce_kernels.h"
 
@@ -9,11 +9,12 @@
 
 /* Applies `expression` of `a` and `b` to values of type `lanes`, from byte `at` while `condition` holds. */
 #define APPLY(lanes, condition, expression)                                                                  \
-    for (lanes a, b; condition; at += sizeof a) {                                                            \
-        memcpy(&a, (const char *)left + at, sizeof a);                                                       \
-        memcpy(&b, (const char *)right + at, sizeof b);                                                      \
-        a = (lanes)(expression);                                                                             \
-        memcpy((char *)out + at, &a, sizeof a);                                                              \
+    for (; condition; at += sizeof(lanes)) {                                                                 \
+        typedef lanes anywhere __attribute__((aligned(1), may_alias));                                       \
+        lanes a = *(const anywhere *)((const char *)left + at),                                              \
+              b = *(const anywhere *)((const char *)right + at);                                             \
+        (void)a, (void)b;                                                                                    \
+        *(anywhere *)((char *)out + at) = (lanes)(expression);                                               \
     }
 
 #define KERNEL_OF_WIDTH(name, type, width, attributes, expression)                                           \

@@ -66,7 +66,7 @@ static int reserve(struct comm *comm, int64_t bytes, struct entry **copy)
                     "a message of %" PRId64 " bytes does not fit the attached buffer, of which %" PRId64
                     " of %" PRId64 " bytes are in use; attach a larger one, or MPI_BUFFER_AUTOMATIC",
                     bytes, buffer->used, buffer->size);
-    *copy = malloc(sizeof **copy + bytes);
+    *copy = try_allocate_buffer((int64_t)sizeof **copy + bytes);
     if (!*copy)
         return fail(TN_ERR_NO_MEM, "no memory to buffer a message of %" PRId64 " bytes", bytes);
     **copy = (struct entry){.watcher = {copy_has_left}, .buffer = buffer, .bytes = bytes};

@@ -123,7 +123,7 @@ int api_isendrecv_replace(void *buf, int64_t count, struct datatype *datatype, i
         return api_isendrecv(buf, count, datatype, dest, sendtag, buf, count, datatype, source, recvtag, comm,
                              request);
     int64_t bytes = count * datatype->size;
-    void *copy = malloc(larger(bytes, 1));
+    void *copy = try_allocate_buffer(bytes);
     if (!copy)
         return fail(TN_ERR_NO_MEM, "no memory for a copy of the %" PRId64 " bytes to be replaced", bytes);
     datatype_pack(datatype, buf, 0, copy, bytes);

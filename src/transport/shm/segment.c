@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -19,7 +20,7 @@ static int64_t front_bytes(void)
 
 static int64_t cell_bytes_per_lane(void)
 {
-    return (int64_t)segment.rank_count * CELLS_PER_RANK * CELL_BYTES;
+    return (int64_t)segment.rank_count * CELLS_PER_RANK * CELL_BYTES + PAGE_BYTES;
 }
 
 static int64_t bytes_per_lane(void)
@@ -78,6 +79,9 @@ int segment_open(int descriptor, int rank_count, int own_index, uint64_t job_id)
 
 void segment_map_lane(int lane, char **cells, struct shm_ring **rings)
 {
-    *cells = map_or_die(front_bytes() + lane * bytes_per_lane(), bytes_per_lane());
-    *rings = (struct shm_ring *)(*cells + cell_bytes_per_lane());
+    char *start = map_or_die(front_bytes() + lane * bytes_per_lane(), bytes_per_lane());
+    /* Large buffers start near a page's start, and copying is slow between nearly equal places in two pages.
+     */
+    *cells = start + PAGE_BYTES / 2;
+    *rings = (struct shm_ring *)(start + cell_bytes_per_lane());
 }
