@@ -66,3 +66,17 @@ static inline void cpu_relax(void)
     __asm__ volatile("yield");
 #endif
 }
+
+/* Holds back what follows for about this many cycles. A pause is too coarse for that, and differs by model.
+ */
+static inline void cpu_delay(int cycles)
+{
+#if defined(__x86_64__)
+    const int multiplication_cycles = 3;
+    for (long chain = 1; cycles > 0; cycles -= multiplication_cycles)
+        __asm__ volatile("imul $1, %0, %0" : "+r"(chain));
+    __builtin_ia32_lfence();
+#else
+    (void)cycles;
+#endif
+}

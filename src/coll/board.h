@@ -56,6 +56,7 @@ struct board {
     int seen;                 /* ranks whose note of that turn has been seen */
     uint32_t polls;           /* in this turn */
     bool has_looked;          /* in this turn */
+    enum shm_rest rest;       /* before the second look */
     struct shm_link *partner; /* in a pair, or else NULL */
     uint64_t heading;
     struct note (*notes)[2];

@@ -53,13 +53,15 @@ ALWAYS_INLINE uint64_t board_heading(uint32_t check, int64_t bytes, uint32_t num
 void board_wake_if_last(struct board *board, const struct comm *comm);
 
 /* Publishes what this rank has written for the next turn. */
-ALWAYS_INLINE void board_post_heading(struct board *board, const struct comm *comm, uint64_t heading)
+ALWAYS_INLINE void board_post_heading(struct board *board, const struct comm *comm, uint64_t heading,
+                                      enum shm_rest rest)
 {
     uint32_t turn = ++board->turn;
     board->heading = heading | (turn & HEADING_TURN_MASK);
     board->seen = 0;
     board->polls = 0;
     board->has_looked = false;
+    board->rest = rest;
     /* Pairs with the acquire in `board_heading_of`. */
     atomic_store_explicit(&board->notes[board->rank][turn % 2].heading, board->heading, memory_order_release);
     if (board->partner) {
@@ -75,7 +77,7 @@ ALWAYS_INLINE void board_post(struct collective *collective)
     uint32_t check = unlikely(collective->error) ? CHECK_FAILED : collective->check;
     collective->awaits = AWAITS_NOTES;
     board_post_heading(collective->board, collective->call->comm,
-                       board_heading(check, collective->call->goal.bytes, collective->tag));
+                       board_heading(check, collective->call->goal.bytes, collective->tag), REST_FOR_NOTE);
 }
 
 ALWAYS_INLINE uint64_t board_heading_of(const struct board *board, int rank)
@@ -96,7 +98,7 @@ ALWAYS_INLINE bool board_partner_agrees(struct board *board)
     bool agrees = board_heading_of(board, 1 - board->rank) == board->heading;
     if (!agrees && !board->has_looked) {
         distance_count_turns(&board->partner->distance, 1);
-        shm_give_turn(board->partner, REST_FOR_NOTE);
+        shm_give_turn(board->partner, board->rest);
     }
     board->has_looked = true;
     board->seen = agrees ? 2 : 1 - board->rank;

@@ -39,7 +39,8 @@ ALWAYS_INLINE int shortcut_launch(struct call *call, struct request **request)
     if (mine)
         copy_bytes(mine, data_start(goal->in), smaller(goal->bytes, NOTE_BYTES));
     uint32_t check = check_of_call(call);
-    board_post_heading(board, comm, board_heading(check, goal->bytes, series->next_number));
+    board_post_heading(board, comm, board_heading(check, goal->bytes, series->next_number),
+                       call->mode == BLOCKING ? REST_NOT_AT_ALL : REST_FOR_NOTE);
     bool met = !comm->lane->unexpected.length &&
                (request ? board_all_agree(board) : board_meet_soon(board, comm->lane));
     if (!met)

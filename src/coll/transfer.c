@@ -128,7 +128,7 @@ void transfer_send(struct stage *stage, int peer, const void *address, struct da
     if (unlikely(stage->collective->error) || !send_eager(channel, &route, address, type, bytes))
         send_slowly(stage, peer, address, type, bytes);
     else if (!channel->network)
-        shm_expect_slow_answer(&channel->link, REST_FOR_CALL);
+        shm_expect_slow_answer(&channel->link, REST_FOR_STEP);
 }
 
 /* The expected message, if it is whole and next in its ring. Only a blocking call spins for it, and only if

@@ -48,7 +48,7 @@ ALWAYS_INLINE void active_send_locked(struct lane *lane, int process, const stru
     if (likely(channel_takes_in_a_line(channel, &payload) && list_is_empty(&channel->backlog)) &&
         channel_put_local(channel, header, &payload)) {
         channel->others_sent++;
-        shm_expect_slow_answer(&channel->link, message->is_update ? REST_FOR_UPDATE : REST_FOR_CALL);
+        shm_expect_slow_answer(&channel->link, message->is_update ? REST_FOR_UPDATE : REST_FOR_ACCESS);
     } else {
         /* The copies let the originals stay in registers. */
         struct packet header_copy = header;

@@ -12,9 +12,9 @@ ALWAYS_INLINE int narrow(int64_t value)
 
 CONVERSION void *buffer_in(const void *buffer)
 {
-    if (buffer == MPI_IN_PLACE)
-        return TN_IN_PLACE;
-    return buffer == MPI_BUFFER_AUTOMATIC ? TN_BUFFER_AUTOMATIC : (void *)buffer;
+    if (likely(buffer != MPI_IN_PLACE && buffer != MPI_BUFFER_AUTOMATIC))
+        return (void *)buffer;
+    return buffer == MPI_IN_PLACE ? TN_IN_PLACE : TN_BUFFER_AUTOMATIC;
 }
 
 static inline void detached_out(void **buffer)

@@ -49,6 +49,7 @@ static bool is_signalled(struct wait *wait)
 /* The lane is locked before and after. */
 static int await_signal(struct channel *channel, const struct route *route)
 {
+    shm_expect_slow_answer(&channel->link, REST_FOR_STEP);
     for (int spins = spins_allowed_in(channel->lane); spins > 0; spins--) {
         if (shm_take_signal(&channel->link))
             return 0;

@@ -17,7 +17,7 @@ extern EXPORTED uintptr_t tern_handles_by_integer[OBJECT_TOOL][PREDEFINED_INTEGE
 
 ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle, enum object_kind kind)
 {
-    return handle & 1 ? handle >> 1 : predefined_index_of_kind(handle, kind);
+    return predefined_or_user_index(handle, kind, handle & 1, handle >> 1);
 }
 
 ALWAYS_INLINE uintptr_t user_handle(int index)

@@ -39,19 +39,28 @@ ALWAYS_INLINE unsigned predefined_slot(uintptr_t handle)
     return slot;
 }
 
-ALWAYS_INLINE unsigned predefined_index(uintptr_t handle)
+ALWAYS_INLINE unsigned predefined_index_in(unsigned slot)
 {
-    unsigned index = predefined_slots.indices[predefined_slot(handle)];
+    unsigned index = predefined_slots.indices[slot];
     /* Saves the caller's check against the size of the handle table. */
     if (index >= PREDEFINED_LIMIT)
         __builtin_unreachable();
     return index;
 }
 
-/* The same, but quicker for the commonest handles. One of another kind may give zero. */
-ALWAYS_INLINE unsigned predefined_index_of_kind(uintptr_t handle, enum object_kind kind)
+ALWAYS_INLINE unsigned predefined_index(uintptr_t handle)
+{
+    return predefined_index_in(predefined_slot(handle));
+}
+
+/* The index of any handle, with the commonest tried first. `user_index` is what it means if `is_users`. */
+ALWAYS_INLINE uintptr_t predefined_or_user_index(uintptr_t handle, enum object_kind kind, bool is_users,
+                                                 uintptr_t user_index)
 {
     if (kind == OBJECT_COMM && likely(handle == (uintptr_t)MPI_COMM_WORLD))
         return TN_COMM_WORLD;
-    return kind == OBJECT_REQUEST ? 0 : predefined_index(handle);
+    unsigned slot = predefined_first_slot(handle);
+    if (kind == OBJECT_DATATYPE && likely(predefined_slots.handles[slot] == handle))
+        return predefined_index_in(slot);
+    return is_users ? user_index : kind == OBJECT_REQUEST ? 0 : predefined_index(handle);
 }

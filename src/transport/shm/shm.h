@@ -69,7 +69,7 @@ struct shm_port {
     struct shm_link **links; /* by local index */
     int sweep;
     bool has_demoted;
-    uint8_t rest; /* pauses that are due before the next poll of a shared line */
+    int rest; /* cycles that are due before the next poll of a shared line */
 
     /* Cells just read, whoever's they are: they are in our cache, so they are the cheapest to write. */
     uint32_t kept[KEPT_CELL_LIMIT];
@@ -115,27 +115,32 @@ ALWAYS_INLINE bool shm_has_warm_cell(const struct shm_port *port)
 }
 
 /* When two ranks take turns to write one line, a turn can cost a single transfer of it. That needs the waiter
- * to leave the line alone while its peer makes the answer, so it rests before it polls. The pauses go by how
- * much the peer has to do. */
+ * to leave the line alone while its peer makes the answer, so it rests before it polls: for these cycles,
+ * which go by how much the peer has to do. */
 enum shm_rest {
-    REST_FOR_NOTE,
-    REST_FOR_MESSAGE,
-    REST_FOR_CALL, /* a step of a collective, or a one-sided operation */
-    REST_FOR_UPDATE
+    REST_NOT_AT_ALL = 0,
+    REST_FOR_NOTE = 50,
+    REST_FOR_MESSAGE = 100,
+    REST_FOR_STEP = 140, /* of a collective, or a synchronous send */
+    REST_FOR_ACCESS = 220,
+    REST_FOR_UPDATE = 275,
+    REST_FOR_DISTANCE = 90 /* is added for a far peer */
 };
 
 /* After writing the line. */
 ALWAYS_INLINE void shm_give_turn(struct shm_link *link, enum shm_rest rest)
 {
-    link->port->rest = (uint8_t)(rest + link->distance.is_far);
+    link->port->rest = (int)rest + (link->distance.is_far ? REST_FOR_DISTANCE : 0);
 }
 
 /* Before reading the line. A load from a near core takes the line over, but one from a far core brings only a
  * copy, and writing the answer would cost a second transfer. */
 ALWAYS_INLINE void shm_await_turn(struct shm_link *link, const void *line)
 {
-    for (struct shm_port *port = link->port; port->rest; port->rest--)
-        cpu_relax();
+    if (link->port->rest) {
+        cpu_delay(link->port->rest);
+        link->port->rest = 0;
+    }
     if (link->distance.is_far)
         prefetch_for_write(line);
 }
