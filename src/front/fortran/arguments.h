@@ -7,15 +7,19 @@
 #include "front/scratch.h"
 
 /* Marks the procedures that inline this folder's static functions. The others stay quick to compile. */
+#if __has_attribute(optimize)
+#define HOT_PROCEDURE __attribute__((flatten, optimize("O2")))
+#else
 #define HOT_PROCEDURE __attribute__((flatten))
+#endif
 
 static UNUSED void *buffer_from(void *buffer)
 {
-    if (is_sentinel(buffer, sentinels.in_place))
+    if (unlikely(is_sentinel(buffer, sentinels.in_place)))
         return MPI_IN_PLACE;
-    if (is_sentinel(buffer, sentinels.bottom))
+    if (unlikely(is_sentinel(buffer, sentinels.bottom)))
         return MPI_BOTTOM;
-    return is_sentinel(buffer, sentinels.buffer_automatic) ? MPI_BUFFER_AUTOMATIC : buffer;
+    return unlikely(is_sentinel(buffer, sentinels.buffer_automatic)) ? MPI_BUFFER_AUTOMATIC : buffer;
 }
 
 static UNUSED MPI_Status *status_from(void *status)

@@ -42,7 +42,10 @@ ALWAYS_INLINE bool is_plain(const struct descriptor *array)
 
 static UNUSED struct section section_copy(const struct descriptor *array)
 {
-    return is_plain(array) ? (struct section){.address = buffer_from(array->base)} : section_copy_any(array);
+    if (is_plain(array))
+        return (struct section){.address = buffer_from(array->base)};
+    struct section made = section_copy_any(array);
+    return (struct section){.address = made.address, .copy = made.copy};
 }
 
 static UNUSED struct section section_describe(const struct descriptor *array, MPI_Count count,
@@ -61,10 +64,13 @@ void section_release(struct section *section, bool written);
 /* One of these follows the call: the first if it made a request, which is null if it failed. */
 void section_keep(struct section *section, bool written, MPI_Request request, bool persistent);
 
-static UNUSED void section_close(struct section *section, bool written)
+static UNUSED void section_close(const struct section *section, bool written)
 {
-    if (unlikely(section->owns_type || section->copy))
-        section_release(section, written);
+    if (likely(!section->owns_type && !section->copy))
+        return;
+    /* The copy lets the original stay in registers. */
+    struct section copy = *section;
+    section_release(&copy, written);
 }
 
 extern _Atomic int kept_copies;

@@ -120,7 +120,7 @@ ALWAYS_INLINE bool shm_has_warm_cell(const struct shm_port *port)
 enum shm_rest {
     REST_NOT_AT_ALL = 0,
     REST_FOR_NOTE = 50,
-    REST_FOR_MESSAGE = 100,
+    REST_FOR_MESSAGE = 108,
     REST_FOR_STEP = 140, /* of a collective, or a synchronous send */
     REST_FOR_ACCESS = 220,
     REST_FOR_UPDATE = 275,
