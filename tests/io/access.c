@@ -66,6 +66,43 @@ static void check_gaps(void)
     MPI_File_close(&file);
 }
 
+/* The ranks fill each window side by side, except that in every third the first leaves half of its share. */
+static void check_gap_among_full_windows(void)
+{
+    enum {
+        WINDOW = 4096,
+        WINDOWS = 7
+    };
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "cb_buffer_size", "4096");
+    MPI_Info_set(info, "cb_nodes", "1");
+    MPI_Info_set(info, "romio_cb_write", "enable");
+    MPI_File file = scratch_open(info);
+    MPI_Info_free(&info);
+    static char bytes[WINDOWS * WINDOW];
+    MPI_File_write_at_all(file, 0, memset(bytes, 'o', sizeof bytes), rank ? 0 : sizeof bytes, MPI_BYTE,
+                          MPI_STATUS_IGNORE);
+
+    int share = WINDOW / ranks, lengths[WINDOWS], offsets[WINDOWS], total = 0;
+    for (int i = 0; i < WINDOWS; i++) {
+        offsets[i] = i * WINDOW + rank * share;
+        total += lengths[i] = rank == 0 && i % 3 == 2 ? share / 2 : share;
+    }
+    MPI_Datatype filetype;
+    MPI_Type_indexed(WINDOWS, lengths, offsets, MPI_BYTE, &filetype);
+    MPI_Type_commit(&filetype);
+    MPI_File_set_view(file, 0, MPI_BYTE, filetype, "native", MPI_INFO_NULL);
+    MPI_Type_free(&filetype);
+    MPI_File_write_all(file, memset(bytes, 'n', sizeof bytes), total, MPI_BYTE, MPI_STATUS_IGNORE);
+
+    MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL);
+    MPI_File_read_all(file, bytes, sizeof bytes, MPI_BYTE, MPI_STATUS_IGNORE);
+    for (int at = 0; at < WINDOWS * WINDOW; at++)
+        CHECK_EQUAL(bytes[at], at / WINDOW % 3 == 2 && at % WINDOW / (share / 2) == 1 ? 'o' : 'n');
+    MPI_File_close(&file);
+}
+
 static void check_shared_pointer(void)
 {
     enum {
@@ -286,6 +323,7 @@ int main(void)
     scratch_begin();
     check_file_ends();
     check_gaps();
+    check_gap_among_full_windows();
     check_shared_pointer();
     check_atomic_mode();
     check_nonblocking_collective_on_a_sparse_file();

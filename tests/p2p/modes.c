@@ -59,15 +59,19 @@ static void around_the_ring(starter *start, int persistent, int bytes, int poste
     free(out);
 }
 
-static void truncation_spares_the_next_message(int bytes)
+static void truncation_spares_the_next_message(int bytes, int posted_first)
 {
     unsigned char *out = pattern_make(1, bytes);
     unsigned char *in = memset(malloc(bytes + 1), GUARD, bytes + 1);
-    MPI_Request sends[2];
+    MPI_Request sends[2], receive;
+    MPI_Irecv(in, bytes / 2, MPI_BYTE, posted_first ? previous : MPI_PROC_NULL, 4, MPI_COMM_WORLD, &receive);
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_Isend(out, bytes, MPI_BYTE, next, 4, MPI_COMM_WORLD, &sends[0]);
     MPI_Isend(out, bytes, MPI_BYTE, next, 4, MPI_COMM_WORLD, &sends[1]);
-    CHECK_CLASS(MPI_Recv(in, bytes / 2, MPI_BYTE, previous, 4, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
-                MPI_ERR_TRUNCATE);
+    int error = MPI_Wait(&receive, MPI_STATUS_IGNORE);
+    if (!posted_first)
+        error = MPI_Recv(in, bytes / 2, MPI_BYTE, previous, 4, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK_CLASS(error, MPI_ERR_TRUNCATE);
     pattern_check(in, 1, bytes / 2);
     for (int i = bytes / 2; i <= bytes; i++)
         CHECK_EQUAL(in[i], GUARD);
@@ -134,8 +138,8 @@ int main(void)
     for (int i = 0; i < COUNT_OF(sizes); i++) {
         for (int way = 0; way<2 * COUNT_OF(starters); way += sizes[i]> 1000000 ? 5 : 1)
             around_the_ring(starters[way / 2], way >= 6, sizes[i], way % 2);
-        if (sizes[i])
-            truncation_spares_the_next_message(sizes[i]);
+        for (int posted_first = 0; sizes[i] && posted_first < 2; posted_first++)
+            truncation_spares_the_next_message(sizes[i], posted_first);
         strided_and_replaced(sizes[i]);
         partitions_differ_on_each_side(sizes[i]);
     }
