@@ -60,17 +60,17 @@ char *format_text(const char *format, ...)
     return checked(length < 0 ? NULL : text, (int64_t)strlen(format));
 }
 
-static void advise(const void *start, int64_t bytes, int advice)
+static void advise(uintptr_t start, int64_t bytes, int advice)
 {
-    int64_t before = (int64_t)((uintptr_t)start % (uintptr_t)getpagesize());
-    madvise(address_at(start, -before), before + bytes, advice);
+    uintptr_t before = start % (uintptr_t)getpagesize();
+    madvise((void *)(start - before), before + bytes, advice);
 }
 
 void populate_pages(const void *start, int64_t bytes, bool for_writing)
 {
     /* MADV_POPULATE_READ and MADV_POPULATE_WRITE, from Linux 5.14. */
     const int populate_read = 22, populate_write = 23;
-    advise(start, bytes, for_writing ? populate_write : populate_read);
+    advise((uintptr_t)start, bytes, for_writing ? populate_write : populate_read);
 }
 
 void *try_allocate_buffer(int64_t bytes)
@@ -79,6 +79,6 @@ void *try_allocate_buffer(int64_t bytes)
     const int64_t always_mapped = 32 << 20;
     char *memory = malloc((size_t)larger(bytes, 1));
     if (memory && bytes >= always_mapped)
-        advise(memory, bytes, MADV_HUGEPAGE);
+        advise((uintptr_t)memory, bytes, MADV_HUGEPAGE);
     return memory;
 }
