@@ -29,6 +29,7 @@ struct partitioned {
     struct request *request; /* NULL once the user has freed it */
     struct route route;
     bool is_send, described;
+    bool round_awaits_description; /* the request's state cannot tell, since it is set without the lock */
     void *buffer;
     struct datatype *type;
     int partitions;
@@ -118,11 +119,11 @@ static void free_if_unused(struct partitioned *whole)
 static void description_completed(struct watcher *watcher, struct request *request)
 {
     struct partitioned *whole = CONTAINER_OF(watcher, struct partitioned, description_watcher);
-    bool was_described = whole->described;
+
     whole->described = true;
     whole->description_is_pending = false;
     request_release(request);
-    if (!was_described && whole->request && request_state(whole->request) == REQUEST_RUNNING)
+    if (whole->request && whole->round_awaits_description)
         begin_round(whole);
     else
         free_if_unused(whole);
@@ -132,6 +133,7 @@ static int start(struct request *request)
 {
     struct partitioned *whole = request->owner;
     lane_lock(request->comm->lane);
+    whole->round_awaits_description = !whole->described;
     if (whole->described)
         begin_round(whole);
     lane_unlock(request->comm->lane);

@@ -6,6 +6,8 @@
 #include "pattern.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 
 enum {
     THREADS = 6,
@@ -71,6 +73,47 @@ static void in_threads(void *(*work)(void *))
         pthread_join(threads[i], NULL);
 }
 
+static void *poll_until(void *stop)
+{
+    for (int found; !*(atomic_bool *)stop;)
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+/* Another thread pairs the two sides while the receive is being started, which must still make one round. */
+static void start_partitions_beside_a_poller(void)
+{
+    atomic_bool stop = false;
+    pthread_t poller;
+    CHECK_EQUAL(pthread_create(&poller, NULL, poll_until, &stop), 0);
+    for (int attempt = 0; attempt < 20 * ROUNDS; attempt++) {
+        int out = 0, in = 0;
+        MPI_Request send, receive;
+        MPI_Precv_init(&in, 1, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &receive);
+        MPI_Psend_init(&out, 1, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &send);
+        for (out = 1; out <= 2; out++) {
+            if (out == 1)
+                MPI_Start(&receive);
+            MPI_Start(&send);
+            MPI_Pready(0, send);
+            MPI_Wait(&send, MPI_STATUS_IGNORE);
+            if (out == 2) {
+                /* This message follows the partition, which must have found no receive. */
+                MPI_Sendrecv(NULL, 0, MPI_INT, 0, 1, NULL, 0, MPI_INT, 0, 1, MPI_COMM_SELF,
+                             MPI_STATUS_IGNORE);
+                CHECK_EQUAL(in, 1);
+                MPI_Start(&receive);
+            }
+            MPI_Wait(&receive, MPI_STATUS_IGNORE);
+            CHECK_EQUAL(in, out);
+        }
+        MPI_Request_free(&send);
+        MPI_Request_free(&receive);
+    }
+    stop = true;
+    pthread_join(poller, NULL);
+}
+
 int main(void)
 {
     int provided;
@@ -85,6 +128,7 @@ int main(void)
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
     in_threads(exchange);
     in_threads(pass_token);
+    start_partitions_beside_a_poller();
     CHECK_EQUAL(ring_of_threads_total, THREADS * ROUNDS);
     for (int i = 0; i < THREADS; i++)
         MPI_Comm_free(&comms[i]);
