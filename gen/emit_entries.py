@@ -156,6 +156,10 @@ class Entry:
         found = f"{name} ? {kind}_in({value}) : NULL" if parameter.is_written else f"{kind}_in({value})"
         if kind == "datatype" and (count := self.count_of_type(name)):
             found = f"data_type_in({name}, {count})"
+        if name == "target_datatype":
+            # The two are usually the same, and a lookup is a tenth of a small put.
+            same = "target_datatype == origin_datatype && origin_count"
+            found = f"likely({same}) ? origin_datatype_ : {found}"
         self.setup.append(f"struct {kind} *{name}_ = {found};")
         if kind in HANDLE_FAMILIES and not parameter.unchecked:
             takes_null = "takes_null" in self.function.marks and parameter is self.function.parameters[0]

@@ -10,7 +10,7 @@
 ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle, enum object_kind kind)
 {
     bool is_index = handle - FIRST_USER_HANDLE < HANDLE_LIMIT - FIRST_USER_HANDLE;
-    return predefined_or_user_index(handle, kind, is_index, handle);
+    return is_index || has_only_users_objects(kind) ? handle : predefined_index(handle);
 }
 
 ALWAYS_INLINE uintptr_t handle_of_index(int index)

@@ -17,7 +17,7 @@ extern EXPORTED uintptr_t tern_handles_by_integer[OBJECT_TOOL][PREDEFINED_INTEGE
 
 ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle, enum object_kind kind)
 {
-    return predefined_or_user_index(handle, kind, handle & 1, handle >> 1);
+    return likely(handle & 1) ? handle >> 1 : has_only_users_objects(kind) ? 0 : predefined_index(handle);
 }
 
 ALWAYS_INLINE uintptr_t user_handle(int index)

@@ -22,12 +22,14 @@ extern const struct predefined predefined_by_index[PREDEFINED_LIMIT];
  * zero, which names no object. */
 extern struct predefined_slots {
     uintptr_t handles[PREDEFINED_SLOTS];
-    uint16_t indices[PREDEFINED_SLOTS];
+_Atomic(void *) datatypes[PREDEFINED_SLOTS]; /* each from its first use on */
+uint16_t indices[PREDEFINED_SLOTS];
 } predefined_slots;
 
+/* With this multiplier no two of MPICH's datatypes collide, nor two of Open MPI's that lie side by side. */
 ALWAYS_INLINE unsigned predefined_first_slot(uintptr_t handle)
 {
-    return (uint32_t)handle * UINT32_C(0x9e3779b1) >> (32 - PREDEFINED_SLOT_BITS);
+    return (uint32_t)handle * UINT32_C(0x9e39bc5d) >> (32 - PREDEFINED_SLOT_BITS);
 }
 
 /* The slot that holds the handle, or the empty one where it would be. */
@@ -39,28 +41,31 @@ ALWAYS_INLINE unsigned predefined_slot(uintptr_t handle)
     return slot;
 }
 
-ALWAYS_INLINE unsigned predefined_index_in(unsigned slot)
+ALWAYS_INLINE unsigned predefined_index(uintptr_t handle)
 {
-    unsigned index = predefined_slots.indices[slot];
+    unsigned index = predefined_slots.indices[predefined_slot(handle)];
     /* Saves the caller's check against the size of the handle table. */
     if (index >= PREDEFINED_LIMIT)
         __builtin_unreachable();
     return index;
 }
 
-ALWAYS_INLINE unsigned predefined_index(uintptr_t handle)
+/* Whether the only predefined handle of this kind is the null one, which names no object. */
+ALWAYS_INLINE bool has_only_users_objects(enum object_kind kind)
 {
-    return predefined_index_in(predefined_slot(handle));
+    return kind == OBJECT_REQUEST || kind == OBJECT_WIN;
 }
 
-/* The index of any handle, with the commonest tried first. `user_index` is what it means if `is_users`. */
-ALWAYS_INLINE uintptr_t predefined_or_user_index(uintptr_t handle, enum object_kind kind, bool is_users,
-                                                 uintptr_t user_index)
+/* Finds the commonest objects as quickly as the standard ABI does, and gives NULL for any other. */
+ALWAYS_INLINE void *common_object(uintptr_t handle, enum object_kind kind)
 {
     if (kind == OBJECT_COMM && likely(handle == (uintptr_t)MPI_COMM_WORLD))
-        return TN_COMM_WORLD;
+        return object_find(TN_COMM_WORLD, OBJECT_COMM);
     unsigned slot = predefined_first_slot(handle);
-    if (kind == OBJECT_DATATYPE && likely(predefined_slots.handles[slot] == handle))
-        return predefined_index_in(slot);
-    return is_users ? user_index : kind == OBJECT_REQUEST ? 0 : predefined_index(handle);
+    if (kind != OBJECT_DATATYPE || unlikely(predefined_slots.handles[slot] != handle))
+        return NULL;
+    void *datatype = atomic_load_explicit(&predefined_slots.datatypes[slot], memory_order_relaxed);
+    if (unlikely(!datatype))
+        atomic_store_explicit(&predefined_slots.datatypes[slot], object_find(predefined_index(handle), kind), memory_order_relaxed);
+    return datatype;
 }

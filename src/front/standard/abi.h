@@ -10,6 +10,12 @@ ALWAYS_INLINE uintptr_t index_of_handle(uintptr_t handle, UNUSED enum object_kin
     return handle;
 }
 
+/* No object needs a shortcut. */
+ALWAYS_INLINE void *common_object(UNUSED uintptr_t handle, UNUSED enum object_kind kind)
+{
+    return NULL;
+}
+
 ALWAYS_INLINE uintptr_t handle_of_index(int index)
 {
     return index;
