@@ -24,8 +24,10 @@ COLD void reject_handle(enum object_kind kind, uintptr_t handle, const char *nam
 #define HANDLE_CONVERSIONS(kind, Stem, Handle, KIND, error_class)                                            \
     CONVERSION struct kind *kind##_in(Handle handle)                                                         \
     {                                                                                                        \
-        struct kind *common = common_object((uintptr_t)handle, OBJECT_##KIND); \
- return likely(common) ? common : object_find(index_of_handle((uintptr_t)handle, OBJECT_##KIND), OBJECT_##KIND);                \
+        struct kind *common = common_object((uintptr_t)handle, OBJECT_##KIND);                               \
+        return likely(common)                                                                                \
+                   ? common                                                                                  \
+                   : object_find(index_of_handle((uintptr_t)handle, OBJECT_##KIND), OBJECT_##KIND);          \
     }                                                                                                        \
     CONVERSION Handle kind##_out(const struct kind *object)                                                  \
     {                                                                                                        \

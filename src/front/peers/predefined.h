@@ -22,8 +22,8 @@ extern const struct predefined predefined_by_index[PREDEFINED_LIMIT];
  * zero, which names no object. */
 extern struct predefined_slots {
     uintptr_t handles[PREDEFINED_SLOTS];
-_Atomic(void *) datatypes[PREDEFINED_SLOTS]; /* each from its first use on */
-uint16_t indices[PREDEFINED_SLOTS];
+    _Atomic(void *) datatypes[PREDEFINED_SLOTS]; /* each from its first use on */
+    uint16_t indices[PREDEFINED_SLOTS];
 } predefined_slots;
 
 /* With this multiplier no two of MPICH's datatypes collide, nor two of Open MPI's that lie side by side. */
@@ -66,6 +66,7 @@ ALWAYS_INLINE void *common_object(uintptr_t handle, enum object_kind kind)
         return NULL;
     void *datatype = atomic_load_explicit(&predefined_slots.datatypes[slot], memory_order_relaxed);
     if (unlikely(!datatype))
-        atomic_store_explicit(&predefined_slots.datatypes[slot], object_find(predefined_index(handle), kind), memory_order_relaxed);
+        atomic_store_explicit(&predefined_slots.datatypes[slot], object_find(predefined_index(handle), kind),
+                              memory_order_relaxed);
     return datatype;
 }
