@@ -138,7 +138,8 @@ static struct outlet *print_or_hold(struct frame *frame)
     return outlet;
 }
 
-/* A held frame may make its rank the owner in turn, and then the rest is held again. */
+/* A held frame may make its rank the owner in turn, and then others' frames are held again. Those go first
+ * once it lets go, so that each rank's pieces keep their order. */
 static void release_held(struct outlet *outlet)
 {
     while (!outlet->owned && outlet->held.length > 0) {
@@ -146,11 +147,14 @@ static void release_held(struct outlet *outlet)
         outlet->held = (struct bytes){0};
         timer_stop(&outlet->hold_timer);
         struct frame frame;
-        for (int64_t done = 0; done < held.length;) {
+        int64_t done = 0;
+        while (done < held.length && (outlet->owned || outlet->held.length == 0)) {
             done += frame_parse(held.data + done, held.length - done, &frame);
             print_or_hold(&frame);
             frame_free(&frame);
         }
+        if (done < held.length)
+            bytes_append(&outlet->held, held.data + done, held.length - done);
         bytes_free(&held);
     }
 }

@@ -18,6 +18,22 @@ for length in [1, 3000, 700000]:
 """
 
 
+# While rank 0 holds the output, rank 1 starts a long line, rank 2 starts one, and they end them in that order.
+STAGGERED = """
+import os, time
+rank = int(os.environ["PMI_RANK"])
+time.sleep(0.2 * rank)
+os.write(1, "abc"[rank].encode() * (1500000 if rank else 1))
+time.sleep(0.4 if rank else 1.2)
+os.write(1, b"\\n")
+"""
+
+
+def test_held_pieces_keep_their_order(mpiexec):
+    printed = lines(mpiexec("-n", 3, sys.executable, "-c", STAGGERED))
+    assert [(set(line), len(line)) for line in printed] == [({"a"}, 1), ({"b"}, 1500000), ({"c"}, 1500000)]
+
+
 def test_lines_stay_whole(mpiexec):
     expected = sorted(letter * 3 * length for letter in "abcd" for length in [1, 3000, 700000])
     assert lines(mpiexec("-n", 4, sys.executable, "-c", PIECEWISE)) == expected
