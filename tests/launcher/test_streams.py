@@ -18,7 +18,7 @@ for length in [1, 3000, 700000]:
 """
 
 
-# While rank 0 holds the output, rank 1 starts a long line, rank 2 starts one, and they end them in that order.
+# While rank 0 holds the output, ranks 1 and 2 start long lines, and then end them in the same order.
 STAGGERED = """
 import os, time
 rank = int(os.environ["PMI_RANK"])
