@@ -12,7 +12,7 @@ from emit_translation import is_translated
 from functions import Function, Parameter
 from kinds import Shape
 from signatures import c_prototype, has_two_widths
-from text import c_file
+from text import c_file, c_function
 
 LENGTH_RULES = {
     "peers": "comm_peer_count(comm_)",
@@ -190,10 +190,15 @@ class Entry:
 
     def buffer(self, parameter: Parameter) -> str:
         name = parameter.name
-        if parameter.length and not parameter.unchecked:
-            count, datatype = parameter.length[:2]
-            self.buffer_checks.append(f'check_buffer({name}, {count}, {datatype}_, "{name}")')
-        return f"buffer_in({name})" if parameter.kind.name == "buffer" else name
+        converted = f"buffer_in({name})" if parameter.kind.name == "buffer" else name
+        if not parameter.length or parameter.unchecked:
+            return converted
+        count, datatype = parameter.length[:2]
+        # A collective's body knows where MPI_IN_PLACE is allowed. No other call takes it.
+        is_collective = self.function.chapter == "collectives"
+        check = "check_buffer" if is_collective else "check_ordinary_buffer"
+        self.buffer_checks.append(f'{check}({name}, {count}, {datatype}_, "{name}")')
+        return converted if is_collective else name
 
     def string(self, parameter: Parameter) -> str:
         name, limit = parameter.name, "".join(parameter.length)
@@ -315,13 +320,18 @@ class Entry:
         ]
 
 
+def entry_definition(abi: str, function: Function, head: str, *, has_body: bool) -> list[str]:
+    return c_function(head, Entry(abi, function).statements(has_body))
+
+
 def entries_source(abi: str, functions: Iterable[Function], bodies: set[str], *, hot: bool) -> str:
     lines = ["#define INLINE_CONVERSIONS"] if hot else []
     lines.append('#include "front/entry.h"')
     for function in functions:
-        statements = Entry(abi, function).statements(function.body in bodies)
-        lines += ["", c_prototype(function, "P"), "{", *(f"    {each}" for each in statements), "}"]
+        lines += entry_definition(abi, function, c_prototype(function, "P"), has_body=function.body in bodies)
         lines.append(f"PROFILED({function.name});")
+        if hot:
+            lines.append(f"SYNONYM(tern_own_{function.name}, P{function.name});")
         if abi == "ompi" and "mpix" in function.marks and not function.large:
             lines += [f"SYNONYM({prefix}MPIX_{function.base}, P{function.name});" for prefix in ("", "P")]
     return c_file(lines)

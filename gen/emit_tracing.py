@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functions import Function, read_functions
 from kinds import Shape
 from signatures import body_prototype
-from text import c_file
+from text import c_file, c_function
 
 # These decide whether anything is recorded, so their wrappers always run. True if they make the world.
 STARTS = {"Init": "true", "Init_thread": "true", "Session_init": "false"}
@@ -226,5 +226,5 @@ def wrappers_header(bodies: set[str]) -> str:
 def wrappers_source(bodies: set[str]) -> str:
     lines = ['#include "api/traced.h"', '#include "tool/trace/operations.h"']
     for function in wrapped(bodies):
-        lines += ["", prototype(function), "{", *(f"    {each}" for each in statements(function)), "}"]
+        lines += c_function(prototype(function), statements(function))
     return c_file(lines)

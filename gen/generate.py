@@ -13,6 +13,7 @@ import emit_core
 import emit_cxx
 import emit_entries
 import emit_fortran_calls
+import emit_fortran_direct
 import emit_fortran_modules
 import emit_fortran_peers
 import emit_header
@@ -64,6 +65,8 @@ def fortran_files(abis: list[str]) -> dict[str, str]:
     files = {f"generated/fortran/{name}": text for name, text in emit_fortran_modules.module_parts().items()}
     files["generated/fortran/mpif.h"] = emit_fortran_modules.mpif_header()
     for abi in abis:
+        files[f"generated/fortran/{abi}/direct.c"] = emit_fortran_direct.direct_source(abi)
+        files[f"generated/fortran/{abi}/shortcuts.c"] = emit_fortran_calls.shortcuts_source(abi)
         files[f"generated/fortran/{abi}/calls.c"] = emit_fortran_calls.calls_source(abi, "")
         files[f"generated/fortran/{abi}/profiling_calls.c"] = emit_fortran_calls.calls_source(abi, "P")
         if abi != "standard":

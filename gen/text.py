@@ -18,3 +18,7 @@ def rows(path: Path) -> list[str]:
 
 def c_file(lines: Iterable[str]) -> str:
     return "\n".join([f"/* {NOTICE} */", *lines, ""])
+
+
+def c_function(head: str, statements: Iterable[str]) -> list[str]:
+    return ["", head, "{", *(f"    {each}" for each in statements), "}"]

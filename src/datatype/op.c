@@ -143,8 +143,6 @@ int api_op_commutative(struct op *op, int *commutative)
 
 int api_reduce_local(const void *in, void *inout, int64_t count, struct datatype *type, struct op *op)
 {
-    if (in == TN_IN_PLACE || inout == TN_IN_PLACE)
-        return fail(TN_ERR_BUFFER, "MPI_IN_PLACE is not allowed here; the second buffer already is in place");
     if (in && in == inout && count && type->size)
         return fail(TN_ERR_BUFFER, "the two buffers are the same; they must not overlap");
     int64_t bytes;

@@ -31,6 +31,12 @@ void reject_uncommitted(const char *name)
     fail(TN_ERR_TYPE, "%s is not committed: call MPI_Type_commit on it first", name);
 }
 
+void reject_special_buffer(const void *buffer, const char *name)
+{
+    fail(TN_ERR_BUFFER, "%s is %s, but the call needs memory there", name,
+         buffer == MPI_IN_PLACE ? "MPI_IN_PLACE" : "MPI_BUFFER_AUTOMATIC");
+}
+
 int refuse_missing(void)
 {
     return fail(TN_ERR_UNSUPPORTED_OPERATION, "this version of Tern does not implement %s",

@@ -13,6 +13,7 @@ COLD void reject_null(int error_class, const char *name);
 COLD void reject_negative(int error_class, int64_t value, const char *name);
 COLD void reject_rank(int error_class, int rank, const struct comm *comm, const char *name);
 COLD void reject_uncommitted(const char *name);
+COLD void reject_special_buffer(const void *buffer, const char *name);
 
 /* For a function that has no body. */
 COLD int refuse_missing(void);
@@ -86,4 +87,15 @@ CONVERSION int check_buffer(const void *buffer, int64_t count, const struct data
 {
     return REQUIRE(likely(buffer) || !count || !type->size || type->true_lower, TN_ERR_BUFFER,
                    reject_null(TN_ERR_BUFFER, name));
+}
+
+/* For a call in which MPI_IN_PLACE and MPI_BUFFER_AUTOMATIC mean nothing. */
+CONVERSION int check_ordinary_buffer(const void *buffer, int64_t count, const struct datatype *type,
+                                     const char *name)
+{
+    if (likely(buffer && buffer != MPI_IN_PLACE && buffer != MPI_BUFFER_AUTOMATIC))
+        return 0;
+    return check_buffer(buffer, count, type, name)
+               ?: REQUIRE(!buffer || !count || !type->size, TN_ERR_BUFFER,
+                          reject_special_buffer(buffer, name));
 }

@@ -24,6 +24,9 @@
 #define SYNONYM(name, target) extern __typeof__(target) name EXPORTED __attribute__((weak, alias(#target)))
 #define PROFILED(name) SYNONYM(name, P##name)
 
+/* A name of a hot entry that no tool replaces. It is weak, or the compiler may assume that the two differ. */
+#define DECLARE_OWN_ENTRY(name) extern __typeof__(name) tern_own_##name EXPORTED __attribute__((weak))
+
 #include "translation.h"
 
 _Static_assert(sizeof(MPI_Aint) == sizeof(int64_t), "arrays of MPI_Aint reach the bodies unconverted");

@@ -27,16 +27,6 @@ int *errcodes_from(int *errcodes)
     return is_sentinel(errcodes, sentinels.errcodes_ignore) ? MPI_ERRCODES_IGNORE : errcodes;
 }
 
-void count_from_one(int indices[], int count, int code)
-{
-    /* After any other error, `count` may not have been set. */
-    if (code != MPI_SUCCESS && code != MPI_ERR_IN_STATUS && count != 1)
-        return;
-    for (int i = 0; i < count; i++)
-        if (indices[i] != MPI_UNDEFINED)
-            indices[i]++;
-}
-
 int peers_of(MPI_Comm comm)
 {
     int is_inter = false, count = 0;

@@ -2,40 +2,35 @@
 #pragma once
 
 #include "abi.h"
+#include "front/fortran/indices.h"
 #include "front/fortran/sentinels.h"
 #include "front/language.h"
 #include "front/scratch.h"
 
-/* Marks the procedures that inline this folder's static functions. The others stay quick to compile. */
-#if __has_attribute(optimize)
-#define HOT_PROCEDURE __attribute__((flatten, optimize("O2")))
-#else
-#define HOT_PROCEDURE __attribute__((flatten))
-#endif
-
-static UNUSED void *buffer_from(void *buffer)
+static UNUSED void *data_from(void *buffer)
 {
     if (unlikely(is_sentinel(buffer, sentinels.in_place)))
         return MPI_IN_PLACE;
-    if (unlikely(is_sentinel(buffer, sentinels.bottom)))
-        return MPI_BOTTOM;
-    return unlikely(is_sentinel(buffer, sentinels.buffer_automatic)) ? MPI_BUFFER_AUTOMATIC : buffer;
+    return unlikely(is_sentinel(buffer, sentinels.bottom)) ? MPI_BOTTOM : buffer;
+}
+
+/* Also for a buffer that is to be attached. */
+static UNUSED void *buffer_from(void *buffer)
+{
+    return is_sentinel(buffer, sentinels.buffer_automatic) ? MPI_BUFFER_AUTOMATIC : data_from(buffer);
 }
 
 static UNUSED MPI_Status *status_from(void *status)
 {
     bool is_ignored =
         is_sentinel(status, sentinels.status_ignore) || is_sentinel(status, sentinels.statuses_ignore);
-    return is_ignored ? MPI_STATUS_IGNORE : status;
+    return likely(is_ignored) ? MPI_STATUS_IGNORE : status;
 }
 
 void detached_to(void **buffer);
 int *weights_from(int *weights);
 int *errcodes_from(int *errcodes);
 user_function conversion_from(user_function function);
-
-/* Makes the indices that a call stored count from one. */
-void count_from_one(int indices[], int count, int code);
 
 /* What the lengths of arrays depend on. */
 int peers_of(MPI_Comm comm);
