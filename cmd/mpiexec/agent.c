@@ -129,7 +129,7 @@ static void add_job(struct local_job *local)
                                     .number = number,
                                     .process = {.exited = rank_exited},
                                     .lifeline = -1,
-                                    .first_processor = -1,
+                                    .home_processor = -1,
                                     .unseen_timer = {.expired = report_unseen}};
     }
     list_init(&local->rounds);

@@ -12,7 +12,7 @@ struct rank {
     struct process process;
     int lifeline; /* closing it kills the rank's process group */
     struct line_source outputs[2];
-    int first_processor; /* where it moves in MPI_Init without being bound, or -1 */
+    int home_processor; /* where it moves in MPI_Init without being bound, or -1 */
 
     struct client *client; /* the MPI program that is this rank now, or NULL */
     int rounds;            /* how many MPI programs it has been */

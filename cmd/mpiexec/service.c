@@ -66,9 +66,9 @@ void service_forget(struct local_job *local)
 static struct frame make_welcome(const struct rank *rank)
 {
     const struct plan *plan = &rank->job->plan;
-    struct frame frame = FRAME(RANK_WELCOME, rank->process.id, rank->first_processor, plan->size,
-                               rank->number, plan_application_of(plan, rank->number),
-                               plan->request.universe_size, rank->job->oversubscribed);
+    struct frame frame = FRAME(RANK_WELCOME, rank->process.id, rank->home_processor, plan->size, rank->number,
+                               plan_application_of(plan, rank->number), plan->request.universe_size,
+                               rank->job->oversubscribed);
     uint64_t id = plan->id + (uint64_t)rank->rounds;
     frame_put_bytes(&frame, &id, sizeof id);
     frame_put_bytes(&frame, plan->secret, sizeof plan->secret);

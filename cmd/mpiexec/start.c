@@ -168,7 +168,7 @@ static int place_and_start(struct local_job *local, int others, int *started)
         struct rank *rank = &local->ranks[*started];
         const struct processors *mask = shares && !loose ? &shares[*started] : NULL;
         if (shares && loose)
-            rank->first_processor = processors_first(&shares[*started]);
+            rank->home_processor = processors_first(&shares[*started]);
         if (placement->report)
             placement_report(rank->number, mask ? mask : &allowed);
         error = start_rank(rank, mask);

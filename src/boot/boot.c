@@ -17,7 +17,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-struct job job = {.segment = -1};
+struct job job = {.segment = -1, .home_processor = -1};
 int launcher_socket = -1;
 bool boot_active;
 

@@ -26,6 +26,8 @@ struct job {
     int segment;            /* a close-on-exec memfd, empty at first, which the transport sizes */
     bool oversubscribed;    /* this host's ranks outnumber the cores that their masks and quota allow */
 
+    int home_processor; /* where this rank starts without being bound, or -1 */
+
     const char *parent_port; /* in a spawned job, the port at which its parents wait; else NULL */
 };
 

@@ -71,9 +71,9 @@ static int read_welcome(struct frame *welcome, const char *socket_name)
     pid_t started_process = frame_get_int(welcome);
     if (started_process != getpid())
         die_with_launcher(socket_name);
-    int first_processor = frame_get_int(welcome);
-    if (first_processor >= 0)
-        processors_move_to(first_processor);
+    job.home_processor = frame_get_int(welcome);
+    if (job.home_processor >= 0)
+        processors_move_to(job.home_processor);
 
     job.size = frame_get_count(welcome);
     job.rank = frame_get_below(welcome, job.size);

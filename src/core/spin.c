@@ -7,6 +7,7 @@
 #include "base/observer.h"
 #include "base/settings.h"
 #include "boot/boot.h"
+#include "core/home.h"
 #include "core/network.h"
 #include "core/progress.h"
 
@@ -36,7 +37,7 @@ static bool yields_are_useless;
 static THREAD_LOCAL struct {
     bool core_is_shared;
     int quick_yields_left; /* a measured yield that came back soon allows a few that are not measured */
-    int64_t sleep_instead_until, sleep_instead_for, others_checked_at;
+    int64_t sleep_instead_until, sleep_instead_for, others_checked_at, slept;
     uint32_t polls_seen[LANE_COUNT];
 } self;
 
@@ -48,6 +49,7 @@ void spin_configure(void)
     int64_t turns = job.oversubscribed ? job.local_count * 100 * MICROSECOND : 0;
     first_nudge = 6 * MICROSECOND + turns;
     hogging_yield = MILLISECOND + turns;
+    home_settle();
 }
 
 void spin_never_yield(void)
@@ -126,6 +128,7 @@ static bool press_peers(struct idleness *idleness, struct lane *lane, int64_t id
 /* Returns the time afterwards. */
 static int64_t yield(int64_t now)
 {
+    home_keep(now, self.slept);
     sched_yield();
     int64_t after = clock_now();
     self.core_is_shared = after - now > SHARED_CORE_YIELD;
@@ -213,6 +216,7 @@ void spin_sleep(struct idleness *idleness, struct lane *lane, int64_t longest, b
         bell_sleep(&sleep, span);
         int64_t now = clock_now();
         idleness->slept += now - idleness->looked_at;
+        self.slept += now - idleness->looked_at;
         idleness->looked_at = now;
         idleness->sleep_span = smaller(4 * idleness->sleep_span, LONGEST_SLEEP);
     }

@@ -59,6 +59,8 @@ struct shm_rank {
     uint64_t cookie, cookie_address;
     _Atomic int64_t awaited_bytes; /* if not 0, wake it when the ledger has settled this much */
 
+    _Atomic int64_t awake_at; /* see core/home.c */
+
     struct shm_rank_lane {
         /* What the rank is doing, for peers that have waited a while. The core gives these meaning. */
         APART _Atomic uint8_t needs;
