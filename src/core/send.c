@@ -14,7 +14,8 @@ enum {
     BACKLOG_PER_TURN = 64,
     PIECES_PER_TURN = 2,
     TURNS_PER_PIECE = 4, /* for measuring the distance */
-    HEAD_PIECES = 2,
+    HEAD_BYTES = 2 * CELL_BYTES,
+    SHORT_PIECES_UNTIL = 2 * CELL_BYTES,
     NETWORK_SENDS_PER_POLL = 256
 };
 
@@ -83,17 +84,19 @@ static struct payload next_piece(const struct request *request, int64_t limit)
 }
 
 /* The size of the next piece for a local peer, or 0 to wait for a cell. Each piece costs the receiver a cache
- * miss before it can start, so they are few and equal. A near core that is waiting for a reply loses less by
- * that miss than by a large first piece. */
+ * miss, but short ones at first let it start sooner, unless it is busy sending to us. */
 static int64_t local_piece_limit(struct channel *channel, const struct request *request)
 {
     distance_count_turns(&channel->link.distance, TURNS_PER_PIECE);
-    bool is_short_reply = shm_has_warm_cell(channel->link.port) && request->bytes <= 8 * CELL_BYTES;
-    int64_t most = is_short_reply && !channel->link.distance.is_far ? CELL_BYTES / 2 : CELL_BYTES;
-    int64_t pieces = (request->bytes + most - 1) / most;
-    if (request->bytes - request->position <= INLINE_PIECE ||
-        shm_has_cell(channel->link.port, request->bytes > settings.eager_limit))
-        return round_up((request->bytes + pieces - 1) / pieces, CACHE_LINE);
+    const struct lane *lane = channel->lane;
+    int64_t left = request->bytes - request->position;
+    bool wants_half = request->position < SHORT_PIECES_UNTIL && left > HALF_CELL + SHM_INLINE_LIMIT &&
+                      !lane->posted.length && list_is_empty(&lane->transfers);
+    int64_t room = left <= INLINE_PIECE
+                       ? left
+                       : shm_prepare_piece(&channel->link, request->bytes > settings.eager_limit, wants_half);
+    if (room)
+        return room;
     /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
     return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;
 }
@@ -105,7 +108,7 @@ static int32_t put_head(struct channel *channel, struct request *request)
     if (channel->network || channel->process == job.rank || channel->unanswered_offers ||
         request->bytes <= INLINE_PIECE)
         return 0;
-    for (int pieces = 0; pieces < HEAD_PIECES; pieces++) {
+    while (request->position < HEAD_BYTES) {
         struct payload payload = next_piece(request, local_piece_limit(channel, request));
         struct packet header = data_header(request, HEAD_RECEIVE, PACKET_DATA);
         if (payload.bytes <= INLINE_PIECE || payload.bytes == request->bytes - request->position ||

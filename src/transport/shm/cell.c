@@ -1,6 +1,9 @@
 /* Cells carry payloads that are too large for a ring. What costs is writing a line that another core still
  * holds, so a receiver keeps the cells that it has just read for its own sends.
  *
+ * The pieces of a long message go through cells in ascending order, because a reader's prefetcher takes about
+ * 8 KiB to get up to speed after each jump. For that too, short pieces go two to a cell.
+ *
  * Only a rank's first cells may be kept by others, so that it always gets the rest back. It brings more cells
  * into use only when none is free, which keeps its pages few. */
 #include "transport/shm/shm.h"
@@ -61,7 +64,7 @@ bool shm_has_cell(struct shm_port *port, bool for_stream)
     return port->spare_next < port->spare_end;
 }
 
-bool shm_take_cell(struct shm_port *port, uint32_t *cell)
+static bool take_cell(struct shm_port *port, uint32_t *cell)
 {
     if (!shm_has_cell(port, false))
         return false;
@@ -69,5 +72,51 @@ bool shm_take_cell(struct shm_port *port, uint32_t *cell)
         *cell = port->kept[--port->kept_end % KEPT_CELL_LIMIT];
     else
         *cell = (uint32_t)segment.own_index * CELLS_PER_RANK + port->spare[port->spare_next++];
+    return true;
+}
+
+/* Has the lowest of the kept cells be taken next. */
+static void choose_lowest(struct shm_port *port)
+{
+    uint32_t *next = &port->kept[(port->kept_end - 1) % KEPT_CELL_LIMIT], *lowest = next;
+    for (uint32_t at = port->kept_first; at != port->kept_end; at++)
+        if (port->kept[at % KEPT_CELL_LIMIT] < *lowest)
+            lowest = &port->kept[at % KEPT_CELL_LIMIT];
+    uint32_t cell = *lowest;
+    *lowest = *next;
+    *next = cell;
+}
+
+int64_t shm_prepare_piece(struct shm_link *link, bool for_stream, bool wants_half)
+{
+    if (link->second_half)
+        return HALF_CELL;
+    if (!shm_has_cell(link->port, for_stream))
+        return 0;
+    bool is_warm = shm_has_warm_cell(link->port);
+    if (is_warm)
+        choose_lowest(link->port);
+    link->wants_half = is_warm && wants_half;
+    return link->wants_half ? HALF_CELL : CELL_BYTES;
+}
+
+bool shm_take_place(struct shm_link *link, int64_t length, struct shm_place *place)
+{
+    bool fits_half = length <= HALF_CELL;
+    if (link->second_half && fits_half) {
+        *place = (struct shm_place){link->second_half, true};
+        link->second_half = 0;
+        link->cell_is_warm = true;
+        return true;
+    }
+    uint32_t cell;
+    link->cell_is_warm = shm_has_warm_cell(link->port);
+    if (!take_cell(link->port, &cell))
+        return false;
+    bool splits = link->wants_half && link->cell_is_warm && fits_half;
+    *place = (struct shm_place){2 * cell, !splits};
+    link->wants_half = false;
+    if (splits)
+        link->second_half = 2 * cell + 1;
     return true;
 }

@@ -17,6 +17,7 @@
 enum {
     HOT_LINK_LIMIT = 16,
     KEPT_CELL_LIMIT = 16,
+    HALF_CELL = CELL_BYTES / 2,
     CREDIT_BATCH = RING_LINES / 4,
     STAMP_FIRST = 1,
     STAMP_FLIP = 3, /* laps alternate between 1 and 2, and 0 is never a packet */
@@ -50,6 +51,8 @@ struct shm_link {
     uint32_t written_at_last_cell, consumed_at_last_send;
     struct shm_distance distance;
     bool cell_is_warm; /* the one just reserved is in our cache */
+    bool wants_half;
+    uint32_t second_half; /* of a cell whose first half has been sent, or 0 */
     uint32_t rings_while_cold, consumed_when_ranked;
     /* Lines of `out` that hold old payload, in which any byte could look like a stamp. */
     bool holds_payload[RING_LINES + RING_SLACK];
@@ -101,9 +104,19 @@ void shm_ring_doorbell(struct shm_port *port, struct shm_rank *rank, int sender)
 bool shm_refresh_room(struct shm_link *link, uint32_t lines);
 void shm_return_credit(struct shm_link *link);
 
-/* Cells are numbered across the host. `shm_take_cell` returns false if none is free. */
-bool shm_take_cell(struct shm_port *port, uint32_t *cell);
+/* Where a large payload lies. Cells are numbered across the host. */
+struct shm_place {
+    uint32_t half; /* twice the cell's number, plus one for its second half */
+    bool ends_cell;
+};
+
+/* False if no cell is free. */
+bool shm_take_place(struct shm_link *link, int64_t length, struct shm_place *place);
 bool shm_has_cell(struct shm_port *port, bool for_stream);
+
+/* Chooses the cell for the next piece of a long message, and returns how long the piece may be, or 0 if no
+ * cell is free. `wants_half` promises that another piece follows. */
+int64_t shm_prepare_piece(struct shm_link *link, bool for_stream, bool wants_half);
 void shm_drop_cell(struct shm_port *port, uint32_t cell);
 
 /* Whether the peer has read every cell that we sent it. */
@@ -177,12 +190,11 @@ ALWAYS_INLINE struct packet *shm_reserve(struct shm_link *link, int64_t length, 
     struct packet *packet = (struct packet *)link->out->lines[link->out_line];
     *payload = packet + 1;
     if (length > SHM_INLINE_LIMIT) {
-        uint32_t cell;
-        link->cell_is_warm = shm_has_warm_cell(link->port);
-        if (!shm_take_cell(link->port, &cell))
+        struct shm_place place;
+        if (!shm_take_place(link, length, &place))
             return NULL;
-        memcpy(packet + 1, &cell, sizeof cell);
-        *payload = link->port->cells + (size_t)cell * CELL_BYTES;
+        memcpy(packet + 1, &place, sizeof place);
+        *payload = link->port->cells + (size_t)place.half * HALF_CELL;
         link->written_at_last_cell = link->written + 1;
     }
     return packet;
@@ -289,17 +301,15 @@ ALWAYS_INLINE bool shm_take_signal(struct shm_link *link)
     return signalled;
 }
 
-ALWAYS_INLINE uint32_t shm_cell_of(const struct packet *packet)
+ALWAYS_INLINE const struct shm_place *shm_place_of(const struct packet *packet)
 {
-    uint32_t cell;
-    memcpy(&cell, packet + 1, sizeof cell);
-    return cell;
+    return (const struct shm_place *)(packet + 1);
 }
 
 ALWAYS_INLINE const void *shm_payload(const struct shm_link *link, const struct packet *packet)
 {
     if (packet->length > SHM_INLINE_LIMIT)
-        return link->port->cells + (size_t)shm_cell_of(packet) * CELL_BYTES;
+        return link->port->cells + (size_t)shm_place_of(packet)->half * HALF_CELL;
     return packet + 1;
 }
 
@@ -317,8 +327,8 @@ ALWAYS_INLINE void shm_consume_from_ring(struct shm_link *link, const struct pac
         link->consumed += next - line;
     }
     atomic_store_explicit(&link->in_line, next, memory_order_relaxed);
-    if (in_cell)
-        shm_drop_cell(link->port, shm_cell_of(packet));
+    if (in_cell && shm_place_of(packet)->ends_cell)
+        shm_drop_cell(link->port, shm_place_of(packet)->half / 2);
     if (in_cell || unlikely(link->consumed - link->credited >= CREDIT_BATCH))
         shm_return_credit(link);
 }
