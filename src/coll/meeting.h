@@ -96,9 +96,10 @@ ALWAYS_INLINE bool board_partner_agrees(struct board *board)
     if (board->has_looked)
         shm_await_turn(board->partner, board->notes);
     bool agrees = board_heading_of(board, 1 - board->rank) == board->heading;
-    if (!agrees && !board->has_looked) {
+    if (!board->has_looked) {
         distance_count_turns(&board->partner->distance, 1);
-        shm_give_turn(board->partner, board->rest);
+        if (!agrees || board->partner->distance.is_far)
+            shm_give_turn(board->partner, agrees ? REST_FOR_MEETING : board->rest);
     }
     board->has_looked = true;
     board->seen = agrees ? 2 : 1 - board->rank;
@@ -124,6 +125,8 @@ ALWAYS_INLINE bool board_meet_soon(struct board *board, struct lane *lane)
     for (int tries = 0; !board_all_agree(board); tries++) {
         if (!lock_is_mine_alone(&lane->lock) || lane_has_turns_to_take(lane))
             return false;
+        if (board->partner && board->partner->distance.is_far)
+            shm_claim_ahead(board->partner);
         if (tries < spins_before_polling)
             cpu_relax();
         else if (tries >= YIELDS_BEFORE_POLLING || !spin_yield_quickly())

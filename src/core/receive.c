@@ -312,6 +312,7 @@ void receive_on_message(struct channel *channel, const struct packet *packet, co
 OUT_OF_LINE const struct packet *receive_run(struct channel *channel, const struct packet *packet)
 {
     struct match_queue *posted = &channel->lane->posted;
+    shm_claim_ahead(&channel->link);
     for (; packet && packet != channel->link.mailbox && posted->length;
          packet = posted->length ? shm_peek(&channel->link) : NULL) {
         struct request *request = CONTAINER_OF(posted->entries.next, struct request, entry.link);

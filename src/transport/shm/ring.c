@@ -4,7 +4,8 @@
 #include "base/memory.h"
 
 enum {
-    RINGS_BEFORE_HOT = 16
+    RINGS_BEFORE_HOT = 16,
+    TURNS_PER_CREDIT = 4 /* for measuring the distance */
 };
 
 void shm_port_init(struct shm_port *port, int lane)
@@ -76,6 +77,7 @@ void shm_return_credit(struct shm_link *link)
 {
     link->credited = link->consumed;
     atomic_store_explicit(&link->in->consumed, link->consumed, memory_order_release);
+    distance_count_turns(&link->distance, TURNS_PER_CREDIT);
     /* Only a sender with something left to send can be waiting for room. */
     if (unlikely(atomic_load_explicit(&link->peer->bell, memory_order_relaxed) & BELL_FLAGS) &&
         atomic_load_explicit(&link->peer->lanes[link->port->lane].needs, memory_order_relaxed))

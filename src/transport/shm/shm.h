@@ -37,6 +37,7 @@ struct shm_link {
     struct packet *mailbox;
     uint32_t written_at_mailbox, mailbox_rests_until;
     bool used_ring_before;
+    uint8_t lines_to_claim; /* see `shm_claim_ahead` */
     uint8_t signals_sent, signals_taken;
 
     /* Atomic only so that `shm_has_packets` may look without the lock. */
@@ -136,6 +137,7 @@ enum shm_rest {
     REST_FOR_MESSAGE = 108,
     REST_FOR_STEP = 140, /* of a collective, or a synchronous send */
     REST_FOR_ACCESS = 220,
+    REST_FOR_MEETING = 220, /* for what a far peer sends after it has learnt that we came last */
     REST_FOR_UPDATE = 275,
     REST_FOR_DISTANCE = 90 /* is added for a far peer */
 };
@@ -146,16 +148,29 @@ ALWAYS_INLINE void shm_give_turn(struct shm_link *link, enum shm_rest rest)
     link->port->rest = (int)rest + (link->distance.is_far ? REST_FOR_DISTANCE : 0);
 }
 
+ALWAYS_INLINE void shm_rest(struct shm_port *port)
+{
+    if (port->rest) {
+        cpu_delay(port->rest);
+        port->rest = 0;
+    }
+}
+
 /* Before reading the line. A load from a near core takes the line over, but one from a far core brings only a
  * copy, and writing the answer would cost a second transfer. */
 ALWAYS_INLINE void shm_await_turn(struct shm_link *link, const void *line)
 {
-    if (link->port->rest) {
-        cpu_delay(link->port->rest);
-        link->port->rest = 0;
-    }
+    shm_rest(link->port);
     if (link->distance.is_far)
         prefetch_for_write(line);
+}
+
+/* For a rank that is likely to send soon: takes the lines for another packet like its last one away from the
+ * peer, whose prefetcher has read them, so that writing them does not have to wait. */
+ALWAYS_INLINE void shm_claim_ahead(const struct shm_link *link)
+{
+    for (int line = 0; line < link->lines_to_claim; line++)
+        prefetch_for_write(link->out->lines[link->out_line + line]);
 }
 
 ALWAYS_INLINE bool shm_doorbell_rang(struct shm_port *port)
@@ -225,6 +240,8 @@ ALWAYS_INLINE uint8_t shm_advance_ring(struct shm_link *link, int64_t length)
         link->write_limit - link->written > CLAIM_AHEAD)
         prefetch_for_write(link->out->lines[next + CLAIM_AHEAD]);
     link->consumed_at_last_send = link->consumed;
+    bool pays = length <= (link->distance.is_far ? SHM_INLINE_LIMIT : MAILBOX_PAYLOAD);
+    link->lines_to_claim = pays ? (uint8_t)shm_lines_for(length) : 0;
     return stamp;
 }
 
@@ -235,6 +252,7 @@ ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int
         stamp = (uint8_t)(link->mailbox_stamp + link->out_line);
         atomic_store_explicit(&link->has_mailbox, false, memory_order_relaxed);
         link->written_at_mailbox = link->written;
+        link->lines_to_claim = 0;
         shm_give_turn(link, REST_FOR_MESSAGE);
     } else {
         stamp = shm_advance_ring(link, length);
@@ -276,6 +294,8 @@ ALWAYS_INLINE const struct packet *shm_peek(struct shm_link *link)
 {
     if (!atomic_load_explicit(&link->has_mailbox, memory_order_relaxed))
         shm_await_turn(link, link->mailbox);
+    else
+        shm_rest(link->port);
     return shm_look(link);
 }
 
@@ -336,6 +356,7 @@ ALWAYS_INLINE void shm_consume_from_ring(struct shm_link *link, const struct pac
 ALWAYS_INLINE void shm_consume(struct shm_link *link, const struct packet *packet)
 {
     if (packet != link->mailbox) {
+        shm_claim_ahead(link);
         shm_consume_from_ring(link, packet, packet->length);
         return;
     }
