@@ -17,6 +17,8 @@ enum {
     CACHE_LINE = 64,
     DISTANCE_ROUND_TRIPS = 16,
     LARGEST_SLOW = 5 << 20,
+    /* A persistent request is made for many starts, and a library may spend its first ones on setting up. */
+    SETTLING_STARTS = 4,
     /* When the ranks' buffers add up to this, one call is long enough to time. */
     ONE_CALL_BYTES = 16 << 20,
 };
@@ -206,6 +208,8 @@ static void time_point(const struct sweep_case *chosen, int bytes, double second
 {
     struct point point = prepare(chosen, bytes, false);
     struct row row = {.operations = 1, .repeat = repeat};
+    if (point.variant == PERSISTENT)
+        repeat(&point.trial, SETTLING_STARTS);
     if (point.span * point.trial.ranks >= ONE_CALL_BYTES) {
         row.flags = ROW_ONCE;
         time_trial(&row, &point.trial, seconds, false);

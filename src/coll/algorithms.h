@@ -16,7 +16,7 @@ step_function reduce_scatter_doubling, reduce_scatter_direct, reduce_scatter_roo
 step_function scan_doubling, scan_chain, exscan_doubling, exscan_chain;
 step_function neighbours_direct;
 step_function barrier_shared, broadcast_shared, allgather_shared, alltoall_shared, alltoallv_shared,
-    reduce_shared, allreduce_shared, reduce_scatter_shared;
+    reduce_shared, reduce_scatter_shared, scan_shared;
 
 /* Parts that several collectives share. */
 

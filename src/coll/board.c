@@ -12,6 +12,7 @@ enum {
     /* What a call adds to the credit, on top of its size: about what messages would lose in it. */
     CREDIT_PER_CALL = 1 << 10,
     CREDIT_PER_CROWDED_CALL = 16 << 10,
+    PERSISTENT_WEIGHT = 8, /* its maker has said that it will be repeated */
     SMALLEST_HOLE_BYTES = 4 << 10,
     DESK_BYTES = 128 << 10, /* no less than a hole of three ranks */
     SPINS_BEFORE_NUDGE = 512,
@@ -150,8 +151,10 @@ step_function *board_admit_slowly(struct collective *collective)
     struct board *board = collective->board;
     const struct call *call = collective->call;
     bool crowded = call->comm->collectives->everyone.traits & CROWDED;
+    int64_t credit = call->goal.bytes + (crowded ? CREDIT_PER_CROWDED_CALL : CREDIT_PER_CALL);
     if (board->credit < BOARD_EARNED_BYTES)
-        board->credit += call->goal.bytes + (crowded ? CREDIT_PER_CROWDED_CALL : CREDIT_PER_CALL);
+        board->credit +=
+            smaller(credit, BOARD_EARNED_BYTES) * (call->mode == PERSISTENT ? PERSISTENT_WEIGHT : 1);
     if (board->credit < BOARD_EARNED_BYTES || board->state == BOARD_REFUSED) {
         list_init(&collective->in_queue);
         return stand_in(collective);

@@ -87,8 +87,8 @@ static const struct algorithm reduce[] = {
     {"tree",     reduce_tree,             0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm allreduce[] = {
-    {"shared",   allreduce_shared,        KERNEL_BOARD,               WATCHABLE,      0,            ANY},
-    {"shared",   allreduce_shared,        KERNEL_BOARD,               0,              16 * KIB,     ANY},
+    {"shared",   reduce_shared,           KERNEL_BOARD,               WATCHABLE,      0,            ANY},
+    {"shared",   reduce_shared,           KERNEL_BOARD,               0,              16 * KIB,     ANY},
     {"doubling", allreduce_doubling,      0,                          PAIR,           0,            16 * KIB},
     {"hosts",    allreduce_hosts,         CLUSTERED | HOSTS_IN_ORDER, 0,              0,            ANY},
     {"split",    allreduce_split,         COMMUTATIVE,                PAIR,           0,            ANY},
@@ -108,11 +108,19 @@ static const struct algorithm reduce_scatter[] = {
     {0}};
 static const struct algorithm scan[] = {
     {"chain",    scan_chain,              0,                          PAIR,           0,            ANY},
+    {"shared",   scan_shared,             KERNEL_BOARD,               0,              EARNED,       ANY},
+    {"shared",   scan_shared,             KERNEL_BOARD,               CROWDED,        64 * KIB + 1, ANY},
+    {"shared",   scan_shared,             KERNEL_BOARD,               THRONGED,       0,            ANY},
+    {"chain",    scan_chain,              0,                          STANDING_IN,    0,            EARNED - 1},
     {"chain",    scan_chain,              0,                          CROWDED,        0,            ANY},
     {"doubling", scan_doubling,           0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm exscan[] = {
     {"chain",    exscan_chain,            0,                          PAIR,           0,            ANY},
+    {"shared",   scan_shared,             KERNEL_BOARD,               0,              EARNED,       ANY},
+    {"shared",   scan_shared,             KERNEL_BOARD,               CROWDED,        64 * KIB + 1, ANY},
+    {"shared",   scan_shared,             KERNEL_BOARD,               THRONGED,       0,            ANY},
+    {"chain",    exscan_chain,            0,                          STANDING_IN,    0,            EARNED - 1},
     {"chain",    exscan_chain,            0,                          CROWDED,        0,            ANY},
     {"doubling", exscan_doubling,         0,                          0,              0,            ANY},
     {0}};

@@ -1,50 +1,5 @@
-/* The algorithms that run on a board. A round reads what the last turn brought, then writes and posts the
- * next turn. Data that does not fit takes several turns, and the stage's cursor is where the turn's piece
- * starts. */
-#include "base/copy.h"
-#include "coll/algorithms.h"
-#include "coll/meeting.h"
-
-enum {
-    /* While all operands together are no more than this, every rank reduces them all, in one turn. */
-    REDUCE_ALL_BYTES = 32 << 10
-};
-
-/* Every rank learns of an error in the same turn. */
-ALWAYS_INLINE bool has_failed(const struct stage *stage)
-{
-    return unlikely(stage->collective->error) && stage->round > 0;
-}
-
-ALWAYS_INLINE enum step post(struct stage *stage)
-{
-    board_post(stage->collective);
-    return STEP_AGAIN;
-}
-
-/* The part of `total` bytes that lies in the `limit` bytes from `position`. */
-ALWAYS_INLINE int64_t piece_of(int64_t total, int64_t position, int64_t limit)
-{
-    return larger(0, smaller(total - position, limit));
-}
-
-ALWAYS_INLINE void pack_piece(char *to, struct data from, int64_t position, int64_t limit)
-{
-    int64_t bytes = piece_of(data_bytes(from), position, limit);
-    if (bytes <= CACHE_LINE && from.type->contiguous)
-        copy_bytes(to, address_at(data_start(from), position), bytes);
-    else if (bytes)
-        datatype_pack(from.type, from.address, position, to, bytes);
-}
-
-ALWAYS_INLINE void unpack_piece(struct data to, const char *from, int64_t position, int64_t limit)
-{
-    int64_t bytes = piece_of(data_bytes(to), position, limit);
-    if (bytes <= CACHE_LINE && to.type->contiguous)
-        copy_bytes(address_at(data_start(to), position), from, bytes);
-    else if (bytes)
-        datatype_unpack(to.type, to.address, position, from, bytes);
-}
+/* The algorithms that move data on a board. */
+#include "coll/turns.h"
 
 enum step barrier_shared(struct stage *stage)
 {
@@ -77,14 +32,6 @@ ALWAYS_INLINE void unpack_blocks(const struct board *board, struct data blocks, 
             unpack_piece(data_block(blocks, peer), shelf_at(board->incoming, peer), position, limit);
 }
 
-ALWAYS_INLINE void pack_blocks(const struct board *board, struct shelf holes, struct data blocks,
-                               int64_t position, int64_t limit)
-{
-    for (int peer = 0; peer < board->size; peer++)
-        if (peer != board->rank)
-            pack_piece(shelf_at(holes, peer), data_block(blocks, peer), position, limit);
-}
-
 /* A rank copies its own block while its note travels, unless that is the error that the note must tell of. */
 ALWAYS_INLINE enum step post_and_copy(struct stage *stage, struct data to, struct data from)
 {
@@ -95,14 +42,6 @@ ALWAYS_INLINE enum step post_and_copy(struct stage *stage, struct data to, struc
     if (stage->round == 0)
         stage_copy(stage, to, from);
     return STEP_AGAIN;
-}
-
-static int64_t longest_block(struct data blocks, int count)
-{
-    int64_t longest = data_bytes(data_block(blocks, 0));
-    for (int i = 1; blocks.spread && i < count; i++)
-        longest = larger(longest, data_bytes(data_block(blocks, i)));
-    return longest;
 }
 
 enum step allgather_shared(struct stage *stage)
@@ -190,103 +129,4 @@ enum step alltoallv_shared(struct stage *stage)
             pack_piece(after_size(shelf_at(holes, peer), bytes), block, 0, bytes);
     }
     return post(stage);
-}
-
-enum step reduce_scatter_shared(struct stage *stage)
-{
-    const struct call *call = stage->collective->call;
-    struct board *board = stage->collective->board;
-    const struct goal *goal = stage->goal;
-    struct data own = data_block(goal->in, board->rank);
-    int64_t limit = board->hole_bytes, position = stage->round * limit;
-    if (has_failed(stage))
-        return STEP_LAST;
-    if (stage->round > 0) {
-        int64_t start = position - limit;
-        const void *mine =
-            call->in_place ? shelf_at(board->incoming, board->rank) : address_at(data_start(own), start);
-        board_fold(board, call, address_at(data_start(goal->out), start), board->incoming, mine,
-                   piece_of(data_bytes(own), start, limit));
-        if (position >= longest_block(goal->in, board->size))
-            return STEP_LAST;
-    }
-    struct shelf holes = board_open_holes(board);
-    pack_blocks(board, holes, goal->in, position, limit);
-    /* In place, the result overwrites operands as far as they have been packed. */
-    if (call->in_place)
-        pack_piece(shelf_at(holes, board->rank), own, position, limit);
-    return post(stage);
-}
-
-/* How much of the turn's piece each rank reduces. */
-static int64_t slice_bytes(const struct stage *stage)
-{
-    const struct board *board = stage->collective->board;
-    int64_t left = stage->goal->bytes - stage->cursor;
-    return smaller(board->hole_bytes, round_up((left + board->size - 1) / board->size, CACHE_LINE));
-}
-
-static void reduce_slice(struct stage *stage, bool keeps_result)
-{
-    struct board *board = stage->collective->board;
-    int64_t slice = slice_bytes(stage), start = stage->cursor + board->rank * slice;
-    int64_t bytes = piece_of(stage->goal->bytes, start, slice);
-    struct shelf operands = board->incoming;
-    char *desk = board_open_desk(board, slice);
-    board_fold(board, stage->collective->call, desk, operands, address_at(data_start(stage->goal->in), start),
-               bytes);
-    if (keeps_result)
-        unpack_piece(stage->goal->out, desk, start, bytes);
-}
-
-/* Each piece takes two turns: its slices go to the ranks that reduce them, then the results come back. */
-static enum step reduce_in_slices(struct stage *stage, bool keeps_result)
-{
-    struct board *board = stage->collective->board;
-    if (has_failed(stage))
-        return STEP_LAST;
-    if (stage->round % 2 == 1) {
-        reduce_slice(stage, keeps_result);
-        return post(stage);
-    }
-    if (stage->round == 0) {
-        stage->cursor = 0;
-    } else {
-        int64_t slice = slice_bytes(stage);
-        for (int peer = 0; keeps_result && peer < board->size; peer++)
-            if (peer != board->rank)
-                unpack_piece(stage->goal->out, shelf_at(board->incoming, peer), stage->cursor + peer * slice,
-                             slice);
-        stage->cursor += board->size * slice;
-        if (stage->cursor >= stage->goal->bytes)
-            return STEP_LAST;
-    }
-    int64_t slice = slice_bytes(stage);
-    struct shelf holes = board_open_holes(board);
-    for (int peer = 0; peer < board->size; peer++)
-        if (peer != board->rank)
-            pack_piece(shelf_at(holes, peer), stage->goal->in, stage->cursor + peer * slice, slice);
-    return post(stage);
-}
-
-enum step reduce_shared(struct stage *stage)
-{
-    return reduce_in_slices(stage, stage_is_root(stage));
-}
-
-enum step allreduce_shared(struct stage *stage)
-{
-    struct board *board = stage->collective->board;
-    const struct goal *goal = stage->goal;
-    if (goal->bytes * board->size > REDUCE_ALL_BYTES)
-        return reduce_in_slices(stage, true);
-    if (stage->round == 0) {
-        copy_bytes(board_open_desk(board, goal->bytes), data_start(goal->in), goal->bytes);
-        return post(stage);
-    }
-    /* With MPI_IN_PLACE the fold overwrites this rank's operand, which only a pair has used by then. */
-    const void *mine = board->size == 2 ? data_start(goal->in) : shelf_at(board->incoming, board->rank);
-    if (!has_failed(stage))
-        board_fold(board, stage->collective->call, data_start(goal->out), board->incoming, mine, goal->bytes);
-    return STEP_LAST;
 }

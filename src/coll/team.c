@@ -6,6 +6,7 @@
 
 enum {
     MANY_RANKS = 8,
+    THRONG_RANKS = 16,
     /* A board's turn has each rank read every other's note. Ranks that share cores gain even from many. */
     WATCHABLE_RANKS = 16,
     BOARD_RANKS = 64,
@@ -16,6 +17,7 @@ static struct team make_team(struct comm *comm, int size, int rank, const int *m
 {
     unsigned traits = (size == 2 ? PAIR : 0) | (size >= MANY_RANKS ? MANY : 0);
     traits |= !one_host ? NETWORK : job.oversubscribed ? ONE_HOST | CROWDED : ONE_HOST;
+    traits |= traits & CROWDED && size >= THRONG_RANKS ? THRONGED : 0;
     if (one_host && size <= (job.oversubscribed ? CROWDED_BOARD_RANKS : BOARD_RANKS))
         traits |= job.oversubscribed || size <= WATCHABLE_RANKS ? FITS_BOARD | WATCHABLE : FITS_BOARD;
     return (struct team){comm, size, rank, members, traits};

@@ -15,13 +15,15 @@ enum trait {
     CLUSTERED = 1 << 5,  /* a network, on which some ranks share a host */
     FITS_BOARD = 1 << 6, /* one host, and few enough ranks for each to watch all the others */
     WATCHABLE = 1 << 7,  /* the same, even when a turn carries almost nothing */
+    THRONGED =
+        1 << 8, /* crowded, and so many that a chain through all ranks waits for a core again and again */
 
     /* These are of a call. */
-    COMMUTATIVE = 1 << 8,
-    HOSTS_IN_ORDER = 1 << 9, /* reducing host by host gives the right result */
-    HAS_KERNEL = 1 << 10,    /* a predefined operation on contiguous data */
-    OUTERMOST = 1 << 11,     /* not a part of another algorithm */
-    STANDING_IN = 1 << 12    /* for an algorithm whose board is not there */
+    COMMUTATIVE = 1 << 9,
+    HOSTS_IN_ORDER = 1 << 10, /* reducing host by host gives the right result */
+    HAS_KERNEL = 1 << 11,     /* a predefined operation on contiguous data */
+    OUTERMOST = 1 << 12,      /* not a part of another algorithm */
+    STANDING_IN = 1 << 13     /* for an algorithm whose board is not there */
 };
 
 struct team {

@@ -69,8 +69,8 @@ int api_win_lock(int lock_type, int rank, int assertion, struct win *win)
     error = open_by_lock(win, target);
     uint8_t flags = lock_type == TN_LOCK_EXCLUSIVE ? FLAG_EXCLUSIVE : win->lock_count > 1 ? FLAG_MAY_PASS : 0;
     lane_unlock(win->lane);
-    /* Loads and stores may follow, which we do not see. */
-    if (target->mapped)
+    /* Loads may follow, which we do not see, if the program has the address. */
+    if (rank == win->rank || win->flushes_fence)
         window_note_read(win);
     if (error || !(assertion & TN_MODE_NOCHECK))
         return error ? error : target_lock(target, flags);

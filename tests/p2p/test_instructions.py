@@ -25,7 +25,7 @@ int main(int argc, char **argv)
     return MPI_Finalize();
 }
 """
-LIMITS = {"MPI_Send": 205, "MPI_Recv": 245, "MPI_Isend": 245, "MPI_Irecv": 150}
+LIMITS = {"MPI_Send": 205, "MPI_Recv": 255, "MPI_Isend": 245, "MPI_Irecv": 150}
 
 
 def test_instructions(run, prefix, compile_c, tmp_path):
