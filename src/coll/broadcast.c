@@ -94,7 +94,7 @@ enum step broadcast_across(struct stage *stage)
     return step_again_if(stage->round == 0);
 }
 
-/* The fast path of a pair's blocking broadcast, which is one message. Like those of sends and receives, it
+/* The fast path of a pair's broadcast, which is one message. Like those of sends and receives, it
  * finishes or declines having changed nothing. The lane must be locked. */
 ALWAYS_INLINE bool broadcast_at_once(const struct call *call)
 {
@@ -103,15 +103,16 @@ ALWAYS_INLINE bool broadcast_at_once(const struct call *call)
     if (!comm->collectives || comm->size != 2 || comm_is_inter(comm) || comm->lane->unexpected.length ||
         !algorithm_is_left_to_table(COLLECTIVE_BROADCAST))
         return false;
-    struct series *series = &comm->collectives->series[BLOCKING];
-    struct route route = {comm, traffic_of_series(BLOCKING), 1 - comm->rank, series_next_tag(series),
+    struct series *series = &comm->collectives->series[call_series(call)];
+    struct route route = {comm, traffic_of_series(call_series(call)), 1 - comm->rank, series_next_tag(series),
                           check_of_call(call)};
     struct channel *channel = route_channel(&route);
     if (comm->rank == call->goal.root) {
         if (!send_eager(channel, &route, data.address, data.type, call->goal.bytes))
             return false;
     } else {
-        const struct packet *packet = receive_peek_exactly(channel, &route, call->goal.bytes, true);
+        const struct packet *packet =
+            receive_peek_exactly(channel, &route, call->goal.bytes, call->mode == BLOCKING);
         if (!packet)
             return false;
         receive_eager(channel, packet, data.address, data.type);
@@ -132,8 +133,10 @@ ALWAYS_INLINE int broadcast(void *buffer, int64_t count, struct datatype *type, 
     call.goal.in = data_of(buffer, call.goal.out.count, call.goal.out.type);
     call.goal.bytes = data_bytes(call.goal.out);
     lane_lock(comm->lane);
-    if (mode != BLOCKING || !broadcast_at_once(&call))
+    if ((mode != BLOCKING && mode != NONBLOCKING) || !broadcast_at_once(&call))
         return shortcut_decline(&call, false, request);
+    if (request)
+        *request = request_take_complete(comm, &nonblocking_class);
     lane_unlock(comm->lane);
     return TN_SUCCESS;
 }

@@ -106,6 +106,12 @@ ALWAYS_INLINE void request_finish(struct request *request)
         request_announce(request);
 }
 
+/* What an operation that receives nothing reports. The error is left as it is. */
+ALWAYS_INLINE void status_clear(struct status *status)
+{
+    *status = (struct status){.source = TN_ANY_SOURCE, .tag = TN_ANY_TAG, .error = status->error};
+}
+
 /* The status of a complete send or receive. */
 ALWAYS_INLINE void request_fill_status(const struct request *request, struct status *status)
 {

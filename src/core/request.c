@@ -129,7 +129,7 @@ int request_result(struct request *request, struct status *status)
     if (!request->class) {
         request_fill_status(request, status);
     } else {
-        *status = (struct status){.source = TN_ANY_SOURCE, .tag = TN_ANY_TAG, .error = status->error};
+        status_clear(status);
         if (request->class->result)
             return request->class->result(request, status);
     }

@@ -26,8 +26,11 @@ OUT_OF_LINE bool send_whole_slowly(struct channel *channel, const struct route *
 {
     struct packet header = message_header(route, kind);
     struct payload payload = {.buffer = buffer, .type = type, .bytes = bytes};
-    if (!channel->network)
-        return channel_put_local(channel, header, &payload);
+    if (!channel->network) {
+        bool sent = channel_put_local(channel, header, &payload);
+        shm_expect_slow_answer(&channel->link, REST_FOR_PACKING);
+        return sent;
+    }
     /* A sender that never polled would never learn that it has been throttled. */
     if (channel->messages_sent % NETWORK_SENDS_PER_POLL == NETWORK_SENDS_PER_POLL - 1)
         return false;

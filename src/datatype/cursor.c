@@ -93,8 +93,11 @@ static void move_range(const struct layout *layout, char *memory, int64_t positi
 static void move_elements(const struct datatype *type, const void *buffer, int64_t position,
                           const void *packed, int64_t bytes, enum direction direction)
 {
-
-    if (bytes)
+    const struct layout *element = type->shape.layout;
+    if (position == 0 && bytes == type->size && element)
+        move_whole_parts(element, 0, element->count, address_at(buffer, type->shape.offset), (char *)packed,
+                         direction);
+    else if (bytes)
         move_within_part(datatype_array(type), (char *)buffer, position, (char *)packed, bytes, direction);
 }
 

@@ -65,7 +65,7 @@ ALWAYS_INLINE bool wait_and_conclude_plain(struct lane *lane, struct request **p
     if (unlikely(*error || request->error || (request->class && !request->class->ends_plainly)))
         return false;
     if (status && request->class)
-        *status = (struct status){.source = TN_ANY_SOURCE, .tag = TN_ANY_TAG, .error = status->error};
+        status_clear(status);
     else if (status)
         request_fill_status(request, status);
     request_recycle(lane, request);

@@ -1,6 +1,7 @@
 /* Puts, gets and atomics: checks their arguments, and applies them to mapped memory or hands them to
  * origin.c. Each kind has one inline worker, which its request form shares. */
 #include "api/bodies.h"
+#include "core/pool.h"
 #include "rma/lock.h"
 #include "rma/origin.h"
 
@@ -8,6 +9,8 @@
 
 INLINE_ACROSS_FILES(api_put);
 INLINE_ACROSS_FILES(api_get);
+INLINE_ACROSS_FILES(api_rput);
+INLINE_ACROSS_FILES(api_rget);
 
 /* A buffer as the user gave it. */
 struct buffer {
@@ -246,17 +249,24 @@ ALWAYS_INLINE int accumulate(struct win *win, struct buffer origin, struct buffe
 
 static const struct request_class operation_class = {.name = "a one-sided operation", .ends_plainly = true};
 
-static struct access begin_request(struct win *win, struct request **request)
+/* An operation on mapped memory is over within its call, and gets its request afterwards. */
+ALWAYS_INLINE struct access begin_request(struct win *win, int rank, struct request **request)
 {
-    *request = request_create(win->comm, &operation_class, NULL);
+    const struct target *target = window_has_rank(win, rank) ? window_known_target(win, rank) : NULL;
+    *request = likely(target && target->mapped) ? NULL : request_create(win->comm, &operation_class, NULL);
     return (struct access){.request = *request};
 }
 
-static int end_request(int error, const struct access *access, struct request **request)
+ALWAYS_INLINE int end_request(struct win *win, int error, const struct access *access,
+                              struct request **request)
 {
     if (access->request)
         request_complete(access->request);
-    if (error) {
+    if (likely(!error && !*request)) {
+        lane_lock(win->lane);
+        *request = request_take_complete(win->comm, &operation_class);
+        lane_unlock(win->lane);
+    } else if (error && *request) {
         request_release(*request);
         *request = NULL;
     }
@@ -275,10 +285,10 @@ int api_rput(const void *origin_addr, int64_t origin_count, struct datatype *ori
              int64_t target_disp, int64_t target_count, struct datatype *target_datatype, struct win *win,
              struct request **request)
 {
-    struct access access = begin_request(win, request);
+    struct access access = begin_request(win, target_rank, request);
     int error = put(win, (struct buffer){origin_addr, origin_count, origin_datatype},
                     (struct target_buffer){target_rank, target_disp, target_count, target_datatype}, &access);
-    return end_request(error, &access, request);
+    return end_request(win, error, &access, request);
 }
 
 int api_get(void *origin_addr, int64_t origin_count, struct datatype *origin_datatype, int target_rank,
@@ -293,11 +303,11 @@ int api_rget(void *origin_addr, int64_t origin_count, struct datatype *origin_da
              int64_t target_disp, int64_t target_count, struct datatype *target_datatype, struct win *win,
              struct request **request)
 {
-    struct access access = begin_request(win, request);
+    struct access access = begin_request(win, target_rank, request);
     int error = get(win, (struct buffer){origin_addr, origin_count, origin_datatype},
                     (struct target_buffer){target_rank, target_disp, target_count, target_datatype}, &access);
     window_tick(win);
-    return end_request(error, &access, request);
+    return end_request(win, error, &access, request);
 }
 
 int api_accumulate(const void *origin_addr, int64_t origin_count, struct datatype *origin_datatype,
@@ -315,10 +325,11 @@ int api_raccumulate(const void *origin_addr, int64_t origin_count, struct dataty
                     struct request **request)
 {
     /* The origin buffer is free as soon as the call returns. */
-    struct access access = begin_request(win, request);
+    struct access access = {0};
+    *request = NULL;
     int error = api_accumulate(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
                                target_count, target_datatype, op, win);
-    return end_request(error, &access, request);
+    return end_request(win, error, &access, request);
 }
 
 int api_get_accumulate(const void *origin_addr, int64_t origin_count, struct datatype *origin_datatype,
@@ -338,13 +349,13 @@ int api_rget_accumulate(const void *origin_addr, int64_t origin_count, struct da
                         struct datatype *target_datatype, struct op *op, struct win *win,
                         struct request **request)
 {
-    struct access access = begin_request(win, request);
+    struct access access = begin_request(win, target_rank, request);
     int error = accumulate(win, (struct buffer){origin_addr, origin_count, origin_datatype},
                            (struct buffer){result_addr, result_count, result_datatype},
                            (struct target_buffer){target_rank, target_disp, target_count, target_datatype},
                            op, &access);
     window_tick(win);
-    return end_request(error, &access, request);
+    return end_request(win, error, &access, request);
 }
 
 int api_fetch_and_op(const void *origin_addr, void *result_addr, struct datatype *datatype, int target_rank,

@@ -1,15 +1,32 @@
 /* Applies accumulates to memory of any layout, a step at a time so that the lock is never held for long. */
 #include "rma/update.h"
 
+#include "base/copy.h"
+#include "base/settings.h"
 #include "boot/boot.h"
 
 #include <sched.h>
 
 enum {
-    STEP_BYTES = 4096,
+    STEP_BYTES = 4096, /* through scratch memory */
+    FETCHING_STEP_BYTES = 16 << 10,
+    DIRECT_STEP_BYTES = 128 << 10,
     SCRATCH_BYTES = 2 * STEP_BYTES, /* pairs such as MPI_SHORT_INT are larger in memory than packed */
     SPINS_BEFORE_YIELD = 200
 };
+
+void copy_block_of_window(void *to, const void *from, int64_t bytes)
+{
+    uintptr_t apart = to > from ? (uintptr_t)to - (uintptr_t)from : (uintptr_t)from - (uintptr_t)to;
+    if (unlikely(apart < (uintptr_t)bytes)) {
+        memmove(to, from, bytes);
+    } else if (unlikely(bytes >= larger(settings.streaming_copy, CACHE_LINE))) {
+        copy_kernels.streaming(to, from, bytes);
+        copy_fence();
+    } else {
+        copy_bytes(to, from, bytes);
+    }
+}
 
 /* The lock holds its owner's rank in the job, plus one. An owner waits for nothing. */
 ALWAYS_INLINE bool try_lock(struct control *control)
@@ -90,10 +107,22 @@ ALWAYS_INLINE void combine(const struct update *update, int64_t bytes)
     }
 }
 
+/* For an update of more than STEP_BYTES. What is fetched should still be in the cache when it is combined. */
+static int64_t longest_step(const struct update *update)
+{
+    const struct datatype *basic = update->basic;
+    bool fetches = update->result.type;
+    bool is_direct = is_array_of(&update->memory, basic) && (!fetches || update->result.type->contiguous) &&
+                     (update->op == TN_NO_OP || is_array_of(&update->operand, basic));
+    int64_t most = !is_direct ? STEP_BYTES : fetches ? FETCHING_STEP_BYTES : DIRECT_STEP_BYTES;
+    return most - most % basic->size;
+}
+
 void update_apply(struct update *update, int64_t bytes)
 {
+    int64_t most = bytes <= STEP_BYTES ? bytes : longest_step(update);
     while (bytes > 0) {
-        int64_t step = bytes <= STEP_BYTES ? bytes : STEP_BYTES - STEP_BYTES % update->basic->size;
+        int64_t step = smaller(bytes, most);
         lock(update->control);
         if (update->result.type)
             copy_view(&update->result, &update->memory, step);

@@ -24,7 +24,10 @@ static inline void *view_address(const struct view *view)
     return address_at(view->buffer, view->type->true_lower + view->position);
 }
 
-/* memcpy, without the call for the sizes of single numbers. */
+/* memmove, which keeps very long data out of the caches as messages do. */
+void copy_block_of_window(void *to, const void *from, int64_t bytes);
+
+/* The same, without the call for the sizes of single numbers. */
 ALWAYS_INLINE void copy_number(void *to, const void *from, int64_t bytes)
 {
     if (bytes == sizeof(int64_t))
@@ -32,7 +35,7 @@ ALWAYS_INLINE void copy_number(void *to, const void *from, int64_t bytes)
     else if (bytes == sizeof(int32_t))
         memcpy(to, from, sizeof(int32_t));
     else
-        memmove(to, from, bytes);
+        copy_block_of_window(to, from, bytes);
 }
 
 struct update {

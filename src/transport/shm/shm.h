@@ -135,7 +135,8 @@ enum shm_rest {
     REST_NOT_AT_ALL = 0,
     REST_FOR_NOTE = 50,
     REST_FOR_MESSAGE = 108,
-    REST_FOR_STEP = 140, /* of a collective, or a synchronous send */
+    REST_FOR_STEP = 140,    /* of a collective, or a synchronous send */
+    REST_FOR_PACKING = 190, /* of a derived type */
     REST_FOR_ACCESS = 220,
     REST_FOR_MEETING = 220, /* for what a far peer sends after it has learnt that we came last */
     REST_FOR_UPDATE = 275,
