@@ -97,7 +97,7 @@ ALWAYS_INLINE void receive_eager(struct channel *channel, const struct packet *p
 {
     const void *data = shm_payload(&channel->link, packet);
     if (type && !type->contiguous)
-        datatype_scatter(type, buffer, 0, data, packet->length);
+        payload_scatter(channel, type, buffer, 0, data, packet->length);
     else
         copy_bytes(address_at(buffer, type ? type->true_lower : 0), data, packet->length);
     channel->messages_received++;

@@ -9,7 +9,8 @@ enum {
 };
 
 /* Puts bytes of the message where the receive wants them, dropping any that do not fit. */
-ALWAYS_INLINE void store(struct request *request, int64_t position, const void *data, int64_t bytes)
+ALWAYS_INLINE void store(const struct channel *channel, struct request *request, int64_t position,
+                         const void *data, int64_t bytes)
 {
     bytes = smaller(bytes, request->bytes - position);
     if (bytes <= 0)
@@ -18,7 +19,7 @@ ALWAYS_INLINE void store(struct request *request, int64_t position, const void *
         struct consumer *consumer = request->buffer;
         consumer->consume(consumer, position, data, bytes);
     } else if (!request->type->contiguous) {
-        datatype_scatter(request->type, request->buffer, position, data, bytes);
+        payload_scatter(channel, request->type, request->buffer, position, data, bytes);
     } else {
         void *to = address_at(request->buffer, request->type->true_lower + position);
         if (to == data)
@@ -155,14 +156,14 @@ void receive_on_data(struct channel *channel, const struct packet *packet, const
     if (!request)
         return;
     int64_t position = (int64_t)packet->context;
-    store(request, position, data, bytes);
+    store(channel, request, position, data, bytes);
     if (position + bytes >= smaller(request->position, request->bytes))
         finish_transfer(channel, request);
 }
 
 void receive_buffered(struct lane *lane, struct request *request, struct arrival *arrival)
 {
-    store(request, 0, arrival_data(arrival), arrival->envelope.offer.bytes);
+    store(NULL, request, 0, arrival_data(arrival), arrival->envelope.offer.bytes);
     unexpected_free(lane, arrival);
     request_finish(request);
 }
@@ -181,7 +182,7 @@ void receive_on_more(struct channel *channel, const void *data, int64_t bytes)
     if (arrival && arrival_data(arrival) + channel->inflow.position != data)
         copy_bytes(arrival_data(arrival) + channel->inflow.position, data, bytes);
     else if (!arrival && request)
-        store(request, channel->inflow.position, data, bytes);
+        store(channel, request, channel->inflow.position, data, bytes);
     channel->inflow.position += bytes;
     if (channel->inflow.position < channel->inflow.bytes)
         return;
@@ -305,7 +306,7 @@ void receive_on_message(struct channel *channel, const struct packet *packet, co
         return;
     }
     note_match(request, packet->source, packet->tag, packet->check, packet->length);
-    store(request, 0, payload, packet->length);
+    store(channel, request, 0, payload, packet->length);
     request_finish(request);
 }
 

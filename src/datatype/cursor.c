@@ -5,7 +5,10 @@
 #include "datatype/datatype.h"
 
 enum {
-    BOUNCE_BYTES = 16384
+    BOUNCE_BYTES = 16384,
+    FETCHED_PIECE = 2048,
+    /* A run of records over this much memory is seldom in the nearer caches. */
+    LONG_SPAN = 1 << 20
 };
 
 static void move_range(const struct layout *layout, char *memory, int64_t position, char *packed,
@@ -24,10 +27,10 @@ static void move_within_part(struct shape part, char *memory, int64_t position, 
 
 /* Moves as many of a stride's next `count` parts as a fast loop takes, and returns how many. */
 static int64_t move_repeats(const struct layout *layout, char *memory, char *packed, int64_t count,
-                            enum direction direction)
+                            bool is_long, enum direction direction)
 {
     const struct layout *row = layout->part;
-    int64_t moved = layout->plan ? plan_move(layout, memory, packed, count, direction) : 0;
+    int64_t moved = layout->plan ? plan_move(layout, memory, packed, count, is_long, direction) : 0;
     if (moved == count || (row && (row->kind == LAYOUT_LIST || row->part || row->plan)))
         return moved;
     memory = address_at(memory, moved * layout->stride);
@@ -47,8 +50,9 @@ static void move_whole_parts(const struct layout *layout, int64_t first, int64_t
                              char *packed, enum direction direction)
 {
     if (layout->kind == LAYOUT_STRIDE) {
-        int64_t moved =
-            move_repeats(layout, address_at(memory, first * layout->stride), packed, end - first, direction);
+        bool is_long = first * layout->stride >= LONG_SPAN;
+        int64_t moved = move_repeats(layout, address_at(memory, first * layout->stride), packed, end - first,
+                                     is_long, direction);
         first += moved;
         packed += moved * layout->part_bytes;
     } else if (!layout->parts) {
@@ -126,6 +130,18 @@ void datatype_scatter(const struct datatype *type, void *buffer, int64_t positio
                       int64_t bytes)
 {
     move_elements(type, buffer, position, packed, bytes, UNPACK);
+}
+
+void datatype_scatter_from_afar(const struct datatype *type, void *buffer, int64_t position,
+                                const void *packed, int64_t bytes)
+{
+    int64_t fetched = CACHE_LINE;
+    for (int64_t done = 0; done < bytes; done += FETCHED_PIECE) {
+        for (; fetched < smaller(bytes, done + 2 * FETCHED_PIECE); fetched += CACHE_LINE)
+            prefetch_for_write(address_at(packed, fetched));
+        datatype_scatter(type, buffer, position + done, address_at(packed, done),
+                         smaller(FETCHED_PIECE, bytes - done));
+    }
 }
 
 void datatype_copy(void *to, const struct datatype *to_type, const void *from,

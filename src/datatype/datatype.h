@@ -97,6 +97,11 @@ void datatype_gather_over(const struct datatype *type, const void *buffer, int64
 void datatype_scatter(const struct datatype *type, void *buffer, int64_t position, const void *packed,
                       int64_t bytes);
 
+/* For a source that a far core holds. Small loads would wait for each line in turn, so lines are asked for
+ * ahead. */
+void datatype_scatter_from_afar(const struct datatype *type, void *buffer, int64_t position,
+                                const void *packed, int64_t bytes);
+
 /* Packs `bytes` bytes, from `position` in the packed form of the elements at `buffer`. A piece may start
  * and end anywhere, even inside a number. */
 static inline void datatype_pack(const struct datatype *type, const void *buffer, int64_t position,

@@ -12,6 +12,7 @@
 enum {
     WINDOW_BYTES = 64,
     FEWEST_RECORDS = 8,
+    PREFETCH_BYTES = 4096,
     /* A batch stays in the first-level cache while its fields are moved in turn. */
     BATCH_RECORDS = 64
 };
@@ -58,17 +59,27 @@ WITH_COMPRESS ALWAYS_INLINE void move_half_windows(char *first, char *second, ch
     }
 }
 
-WITH_COMPRESS ALWAYS_INLINE void move_windows_one_way(const struct plan *plan, char *memory, int64_t stride,
-                                                      char *packed, int64_t rounds, enum direction direction)
+/* Also prefetches what lies `ahead` bytes on, unless that is 0. */
+ALWAYS_INLINE char *window_at(char *memory, int64_t offset, int64_t ahead)
+{
+    if (ahead)
+        __builtin_prefetch(address_at(memory, offset + ahead));
+    return address_at(memory, offset);
+}
+
+WITH_COMPRESS ALWAYS_INLINE void move_windows_as(const struct plan *plan, char *memory, int64_t stride,
+                                                 char *packed, int64_t rounds, int64_t ahead,
+                                                 enum direction direction)
 {
     if (plan->step_count == 1) {
         struct plan_step only = plan->steps[0];
         int64_t i = 0;
         for (; only.bytes == WINDOW_BYTES / 2 && i + 2 <= rounds; i += 2)
-            move_half_windows(address_at(memory, i * stride), address_at(memory, (i + 1) * stride),
-                              packed + i * only.bytes, only.mask, direction);
+            move_half_windows(window_at(memory, i * stride, ahead),
+                              window_at(memory, (i + 1) * stride, ahead), packed + i * only.bytes, only.mask,
+                              direction);
         for (; i < rounds; i++)
-            move_window(address_at(memory, i * stride), packed + i * only.bytes, only.mask,
+            move_window(window_at(memory, i * stride, ahead), packed + i * only.bytes, only.mask,
                         low_bits(only.bytes), direction);
         return;
     }
@@ -76,20 +87,22 @@ WITH_COMPRESS ALWAYS_INLINE void move_windows_one_way(const struct plan *plan, c
     for (int64_t i = 0; i < rounds; i++) {
         for (const struct plan_step *step = plan->steps; step < end; step++) {
             int64_t bytes = step->bytes;
-            move_window(address_at(memory, i * stride + step->offset), packed, step->mask, low_bits(bytes),
-                        direction);
+            move_window(window_at(memory, i * stride + step->offset, ahead), packed, step->mask,
+                        low_bits(bytes), direction);
             packed += bytes;
         }
     }
 }
 
 WITH_COMPRESS static void move_windows(const struct plan *plan, char *memory, int64_t stride, char *packed,
-                                       int64_t rounds, enum direction direction)
+                                       int64_t rounds, bool is_long, enum direction direction)
 {
-    if (direction == PACK)
-        move_windows_one_way(plan, memory, stride, packed, rounds, PACK);
+    if (is_long)
+        move_windows_as(plan, memory, stride, packed, rounds, round_up(PREFETCH_BYTES, stride), direction);
+    else if (direction == PACK)
+        move_windows_as(plan, memory, stride, packed, rounds, 0, PACK);
     else
-        move_windows_one_way(plan, memory, stride, packed, rounds, UNPACK);
+        move_windows_as(plan, memory, stride, packed, rounds, 0, UNPACK);
 }
 #else
 static bool has_compress(void)
@@ -163,14 +176,15 @@ struct plan *plan_make(const struct layout *stride)
     return new_plan(0, steps, count);
 }
 
-int64_t plan_move(const struct layout *stride, char *memory, char *packed, int64_t count,
+int64_t plan_move(const struct layout *stride, char *memory, char *packed, int64_t count, bool is_long,
                   enum direction direction)
 {
     const struct plan *plan = stride->plan;
 #if defined(__x86_64__)
     if (plan->windowed_records) {
         int64_t rounds = count / plan->windowed_records;
-        move_windows(plan, memory, stride->stride * plan->windowed_records, packed, rounds, direction);
+        move_windows(plan, memory, stride->stride * plan->windowed_records, packed, rounds, is_long,
+                     direction);
         return rounds * plan->windowed_records;
     }
 #endif

@@ -31,6 +31,7 @@ struct plan {
 /* A plan for a stride (free it), or NULL if walking it is as fast. */
 struct plan *plan_make(const struct layout *stride);
 
-/* Moves up to `count` whole records of a stride that has a plan, and returns how many. */
-int64_t plan_move(const struct layout *stride, char *memory, char *packed, int64_t count,
+/* Moves up to `count` whole records of a stride that has a plan, and returns how many. With `is_long` it
+ * prefetches, which masked accesses do not get the processor to do. */
+int64_t plan_move(const struct layout *stride, char *memory, char *packed, int64_t count, bool is_long,
                   enum direction direction);
