@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "coll/meeting.h"
 #include "core/errhandler.h"
+#include "core/network.h"
 #include "core/wait.h"
 
 enum {
@@ -166,8 +167,10 @@ static int run_blocking(const struct call *call, bool posted)
     struct lane *lane = call->comm->lane;
     plan(&collective, call);
     begin(&collective, posted);
-    for (enum progress progress; (progress = advance(&collective, true)) != FINISHED;)
+    network_attend();
+    for (enum progress progress; (progress = advance(&collective, true)) != FINISHED; network_attend())
         pause_unlocked(&collective, progress);
+    network_leave(lane);
     end(&collective);
     int error =
         unlikely(lane->unexpected.length) ? mismatch_look_for_leftovers(call->comm, LEFTOVERS_PER_CALL) : 0;

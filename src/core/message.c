@@ -2,6 +2,7 @@
 #include "core/message.h"
 
 #include "core/fast.h"
+#include "core/network.h"
 #include "core/wait.h"
 
 struct request *send_start(const struct route *route, const void *buffer, struct datatype *type,
@@ -31,11 +32,13 @@ struct request *receive_start_consumer(const struct route *route, struct consume
 int send_and_wait(const struct route *route, const void *buffer, struct datatype *type, int64_t bytes,
                   enum send_mode mode)
 {
+    network_attend();
     return wait_and_release(send_start(route, buffer, type, bytes, mode), NULL);
 }
 
 int receive_and_wait(const struct route *route, void *buffer, struct datatype *type, int64_t bytes,
                      struct status *status)
 {
+    network_attend();
     return wait_and_release(receive_start(route, buffer, type, bytes), status);
 }

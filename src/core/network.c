@@ -17,6 +17,7 @@ enum {
 };
 
 _Atomic int network_count;
+THREAD_LOCAL struct attendance attendance;
 static const struct network *networks[NETWORK_LIMIT];
 static int descriptors[NETWORK_LIMIT];
 static const struct network *within_job, *between_jobs;
@@ -166,7 +167,17 @@ bool network_poll_is_due(void)
 
 void network_needs_polls(void)
 {
-    helper_check_within(POLL_SOON);
+    if (attendance.attends)
+        attendance.owes_check = true;
+    else
+        helper_check_within(POLL_SOON);
+}
+
+void network_check_what_is_left(const struct lane *lane)
+{
+    attendance.owes_check = false;
+    if (lane != lanes || lane_has_turns_to_take(lane) || lane->unfinished_sends)
+        helper_check_within(POLL_SOON);
 }
 
 void network_list_descriptors(struct bell_sleep *sleep)

@@ -27,6 +27,28 @@ bool network_poll_is_due(void);
  * not poll soon. */
 void network_needs_polls(void);
 
+/* Setting the helper's timer, and its waking, cost microseconds. So a thread that is going to keep polling
+ * says so first, and the helper is asked only for what is unfinished when it leaves. */
+extern THREAD_LOCAL struct attendance {
+    bool attends, owes_check;
+} attendance;
+
+/* Needs no lock. */
+ALWAYS_INLINE void network_attend(void)
+{
+    attendance.attends = true;
+}
+
+void network_check_what_is_left(const struct lane *lane);
+
+/* The lane that the thread has polled must be locked. */
+ALWAYS_INLINE void network_leave(const struct lane *lane)
+{
+    attendance.attends = false;
+    if (unlikely(attendance.owes_check))
+        network_check_what_is_left(lane);
+}
+
 enum {
     HEAD_START_BYTES = 512 * 1024
 };

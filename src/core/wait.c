@@ -70,6 +70,7 @@ ALWAYS_INLINE int wait_locked(struct wait *wait, struct lane *lane, bool (*is_ov
 {
     struct idleness idleness = {0};
     count_waiters(lane, 1);
+    network_attend();
     for (uint32_t busy_polls = 0; !wait->over;) {
         wait->moved = false;
         bool moved = lane_poll(lane);
@@ -87,6 +88,7 @@ ALWAYS_INLINE int wait_locked(struct wait *wait, struct lane *lane, bool (*is_ov
         lane_lock(lane);
     }
     count_waiters(lane, -1);
+    network_leave(lane);
     if (unlikely(wait->stall))
         overseer.wait_ends(wait);
     lane_review_needs(lane);
@@ -130,6 +132,7 @@ int wait_and_release(struct request *request, struct status *status)
     struct lane *lane = request_lane(request);
     lane_lock(lane);
     int error = wait_for_request(request);
+    network_leave(lane);
     if (likely(!error && !request->class && !request->error)) {
         if (status)
             request_fill_status(request, status);

@@ -20,15 +20,26 @@ struct request *request_of_no_peer(struct comm *comm, bool is_send)
     return request;
 }
 
+OUT_OF_LINE static struct request *send_with_head_start(struct route route, const void *buffer,
+                                                        struct datatype *type, int64_t bytes)
+{
+    network_attend();
+    struct request *request = user_send_post(&route, buffer, type, bytes, SEND_STANDARD);
+    network_give_head_start(request);
+    network_leave(route.comm->lane);
+    return request;
+}
+
 int api_isend(const void *buf, int64_t count, struct datatype *datatype, int dest, int tag, struct comm *comm,
               struct request **request)
 {
     struct route route = user_route(comm, dest, tag);
     struct lane *lane = comm->lane;
+    int64_t bytes = count * datatype->size;
     lane_lock(lane);
-    *request = user_send_post(&route, buf, datatype, count * datatype->size, SEND_STANDARD);
-    if (unlikely(count * datatype->size >= HEAD_START_BYTES))
-        network_give_head_start(*request);
+    *request = unlikely(bytes >= HEAD_START_BYTES)
+                   ? send_with_head_start(route, buf, datatype, bytes)
+                   : user_send_post(&route, buf, datatype, bytes, SEND_STANDARD);
     lane_unlock(lane);
     return 0;
 }
