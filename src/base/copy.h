@@ -29,6 +29,14 @@ static inline void copy_fence(void)
 #endif
 }
 
+/* For a reader that goes through a far core's lines with many small loads, each of which would wait in turn:
+ * asks for the lines up to `end`, having asked up to `*fetched`. */
+static inline void fetch_lines_until(const void *data, int64_t *fetched, int64_t end)
+{
+    for (; *fetched < end; *fetched += CACHE_LINE)
+        prefetch_for_write(address_at(data, *fetched));
+}
+
 /* Copies the first and the last `width` bytes, which covers up to twice that many. */
 ALWAYS_INLINE void copy_both_ends(char *to, const char *from, int64_t bytes, int width)
 {

@@ -27,19 +27,19 @@ ALWAYS_INLINE int64_t piece_of(int64_t total, int64_t position, int64_t limit)
 ALWAYS_INLINE void pack_piece(char *to, struct data from, int64_t position, int64_t limit)
 {
     int64_t bytes = piece_of(data_bytes(from), position, limit);
-    if (bytes <= CACHE_LINE && from.type->contiguous)
+    if (from.type->contiguous)
         copy_bytes(to, address_at(data_start(from), position), bytes);
-    else if (bytes)
-        datatype_pack(from.type, from.address, position, to, bytes);
+    else
+        datatype_gather(from.type, from.address, position, to, bytes);
 }
 
 ALWAYS_INLINE void unpack_piece(struct data to, const char *from, int64_t position, int64_t limit)
 {
     int64_t bytes = piece_of(data_bytes(to), position, limit);
-    if (bytes <= CACHE_LINE && to.type->contiguous)
+    if (to.type->contiguous)
         copy_bytes(address_at(data_start(to), position), from, bytes);
-    else if (bytes)
-        datatype_unpack(to.type, to.address, position, from, bytes);
+    else
+        datatype_scatter(to.type, to.address, position, from, bytes);
 }
 
 ALWAYS_INLINE void pack_blocks(const struct board *board, struct shelf holes, struct data blocks,

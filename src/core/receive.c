@@ -5,8 +5,20 @@
 
 enum {
     PULL_PIECE = 128 * 1024,
+    CONSUMED_PIECE = 512,
     LONG_BUFFER = 2 << 20
 };
+
+OUT_OF_LINE static void consume_from_afar(struct consumer *consumer, int64_t position, const void *data,
+                                          int64_t bytes)
+{
+    int64_t fetched = CACHE_LINE;
+    for (int64_t done = 0; done < bytes; done += CONSUMED_PIECE) {
+        fetch_lines_until(data, &fetched, smaller(bytes, done + CONSUMED_PIECE + PAGE_BYTES));
+        consumer->consume(consumer, position + done, address_at(data, done),
+                          smaller(CONSUMED_PIECE, bytes - done));
+    }
+}
 
 /* Puts bytes of the message where the receive wants them, dropping any that do not fit. */
 ALWAYS_INLINE void store(const struct channel *channel, struct request *request, int64_t position,
@@ -17,7 +29,8 @@ ALWAYS_INLINE void store(const struct channel *channel, struct request *request,
         return;
     if (request_has(request, REQUEST_CONSUMED)) {
         struct consumer *consumer = request->buffer;
-        consumer->consume(consumer, position, data, bytes);
+        (channel && channel->link.distance.is_far ? consume_from_afar : consumer->consume)(consumer, position,
+                                                                                           data, bytes);
     } else if (!request->type->contiguous) {
         payload_scatter(channel, request->type, request->buffer, position, data, bytes);
     } else {

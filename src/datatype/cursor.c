@@ -137,8 +137,7 @@ void datatype_scatter_from_afar(const struct datatype *type, void *buffer, int64
 {
     int64_t fetched = CACHE_LINE;
     for (int64_t done = 0; done < bytes; done += FETCHED_PIECE) {
-        for (; fetched < smaller(bytes, done + 2 * FETCHED_PIECE); fetched += CACHE_LINE)
-            prefetch_for_write(address_at(packed, fetched));
+        fetch_lines_until(packed, &fetched, smaller(bytes, done + 2 * FETCHED_PIECE));
         datatype_scatter(type, buffer, position + done, address_at(packed, done),
                          smaller(FETCHED_PIECE, bytes - done));
     }

@@ -97,8 +97,7 @@ void datatype_gather_over(const struct datatype *type, const void *buffer, int64
 void datatype_scatter(const struct datatype *type, void *buffer, int64_t position, const void *packed,
                       int64_t bytes);
 
-/* For a source that a far core holds. Small loads would wait for each line in turn, so lines are asked for
- * ahead. */
+/* For a source that a far core holds. */
 void datatype_scatter_from_afar(const struct datatype *type, void *buffer, int64_t position,
                                 const void *packed, int64_t bytes);
 
