@@ -42,7 +42,7 @@ struct channel {
     struct link pressing; /* in the lane's list while either count is not zero */
     int64_t unanswered_offers, expected_answers;
 
-    /* The message whose data is following its offer. If it was matched late, it has both. */
+    /* The message whose data is following its offer. If it was matched late on a network, it has both. */
     struct {
         struct arrival *arrival;
         struct request *receive;

@@ -61,7 +61,8 @@ void packet_deliver(struct channel *channel, const struct packet *packet, const 
 
 /* Stops before a message that nobody is waiting for, unless it comes first: left in the ring, it will usually
  * go straight to the receive that the program is about to make. After the last posted receive it does not
- * even look, which would cost a cache miss. */
+ * even look, which would cost a cache miss. It also stops before the data of an unexpected offer, which a
+ * program that probes will then take straight into its buffer. */
 OUT_OF_LINE static void drain(struct channel *channel, const struct packet *packet)
 {
     struct lane *lane = channel->lane;
@@ -84,10 +85,13 @@ OUT_OF_LINE static void drain(struct channel *channel, const struct packet *pack
             packet = copy;
         }
         bool is_whole = packet->kind < PACKET_OFFER;
+        int64_t unexpected = lane->unexpected.length;
         dispatch(channel, packet, shm_payload(&channel->link, packet));
         if (packet != copy)
             shm_consume(&channel->link, packet);
-        packet = is_whole && had_receives && lane->posted.length == 0 ? NULL : shm_peek(&channel->link);
+        bool stops = is_whole ? had_receives && lane->posted.length == 0
+                              : lane->unexpected.length > unexpected && channel->inflow.arrival;
+        packet = stops ? NULL : shm_peek(&channel->link);
     }
     lane->delivering = false;
 }

@@ -251,6 +251,12 @@ void receive_arrival(struct request *request, struct arrival *arrival)
     } else if (channel->inflow.arrival == arrival) {
         channel->inflow.receive = request;
         await_more(request, envelope);
+        /* The rest skips the arrival's buffer, unless a network may be writing there. */
+        if (!channel->network) {
+            store(NULL, request, 0, arrival_data(arrival), channel->inflow.position);
+            channel->inflow.arrival = NULL;
+            unexpected_free(lane, arrival);
+        }
     } else {
         receive_buffered(lane, request, arrival);
     }
