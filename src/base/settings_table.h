@@ -33,6 +33,8 @@ SETTING(
     "2,1,3 deals out that many to each host, round after round, so 1,1,1 is cyclic")
 SETTING(fake_cores, FAKE_CORES, NUMBER, "0", "cores",
         "For tests: ranks choose algorithms and wait as if the machine had this many cores; 0 counts them")
+SETTING(fake_far, FAKE_FAR, SWITCH, "off", "on|off",
+        "For tests: ranks act as if their cores shared no cache, whatever they measure")
 SETTING(ssh, SSH, TEXT, "ssh", "command", "How mpiexec reaches other hosts: a program and its options")
 SETTING(
     tuning, TUNING, TEXT, "auto", "auto, off or a file",

@@ -123,11 +123,23 @@ static int32_t put_head(struct channel *channel, struct request *request)
     return (int32_t)request->position;
 }
 
+/* Whether a message to this rank itself is sure to find its receive, which can then copy it just once. */
+static bool own_receive_waits(struct channel *channel, const struct request *request)
+{
+    if (channel->process != job.rank || request->bytes <= SHM_INLINE_LIMIT || !contiguous_data(request) ||
+        shm_look(&channel->link))
+        return false;
+    const struct match_entry *receive = match_find_receive(&channel->lane->posted, request->entry.context,
+                                                           request->comm->rank, request->entry.tag);
+    return receive && receive->source != TN_ANY_SOURCE;
+}
+
 /* Sends the message's first packet, and chooses its protocol. */
 static bool put_header(struct channel *channel, struct request *request)
 {
     bool unbuffered = settings.check && context_is_users(request->entry.context);
-    bool eager = request->bytes <= settings.eager_limit && !channel_is_throttled(channel) && !unbuffered;
+    bool eager = request->bytes <= settings.eager_limit && !channel_is_throttled(channel) && !unbuffered &&
+                 !own_receive_waits(channel, request);
     bool wants_end = !eager || request_has(request, REQUEST_SYNCHRONOUS);
     bool whole =
         !wants_end && request->bytes <= single_packet_limit &&
@@ -136,7 +148,7 @@ static bool put_header(struct channel *channel, struct request *request)
     struct offer offer = {request->bytes, 0, request->object.handle,
                           (eager ? OFFER_DATA_FOLLOWS : 0) | (wants_end ? OFFER_WANTS_END : 0) |
                               (request_has(request, REQUEST_SYNCHRONOUS) ? OFFER_IS_SYNCHRONOUS : 0)};
-    if (!eager && !channel->network && request->bytes >= PULL_THRESHOLD)
+    if (!eager && !channel->network && (request->bytes >= PULL_THRESHOLD || channel->process == job.rank))
         offer.address = (uintptr_t)contiguous_data(request);
     bool data_fits = whole || (eager && request->bytes <= OFFER_PIECE);
     struct payload payload = next_piece(request, data_fits ? request->bytes : 0);

@@ -8,6 +8,7 @@
 // env: ranks=4 TERN_ALGORITHMS=shared
 // env: ranks=7 TERN_FAKE_HOSTS=2,1,3
 // env: ranks=9 TERN_FAKE_CORES=9
+// env: ranks=2 TERN_FAKE_FAR=on
 #include "check.h"
 #include <mpi.h>
 #include <stdbool.h>

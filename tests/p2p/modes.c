@@ -2,6 +2,7 @@
 // ranks: 1 2 3
 // env: TERN_ONE_COPY=off TERN_HELPER=off
 // env: TERN_EAGER_LIMIT=0
+// env: TERN_FAKE_FAR=on
 // env: TERN_WAIT=sleep TERN_STREAMING_COPY=1K
 #include <mpi.h>
 

@@ -2,6 +2,7 @@
 #include "transport/shm/distance.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 
 enum {
     TURNS_PER_PROBE = 256,
@@ -17,6 +18,7 @@ void distance_measure(struct shm_distance *distance)
     /* A probe that has not changed came from our own cache.  */
     if (probe != distance->probe_seen)
         distance->is_far = transfer > FAR_NANOSECONDS;
+    distance->is_far |= settings.fake_far;
     distance->probe_seen = probe;
     atomic_store_explicit(distance->own_probe, ++distance->probes_sent, memory_order_relaxed);
     distance->turns_until_probe = TURNS_PER_PROBE;
