@@ -9,6 +9,7 @@ static void copy_portable(void *to, const void *from, size_t bytes)
 struct copy_kernels copy_kernels = {"portable", copy_portable, copy_portable, copy_portable};
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 
 /* The ragged ends are copied as two unaligned lines that may overlap the aligned ones between them. */
@@ -36,20 +37,32 @@ COPY_KERNEL(streaming_avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_str
 
 static void copy_string(void *to, const void *from, size_t bytes)
 {
-    /* On Zen 3 and 4 the instruction crawls when the target lies just past the source within a page. */
-    if (((uintptr_t)to - (uintptr_t)from - 1) % PAGE_BYTES < 32)
-        copy_kernels.cached(to, from, bytes);
-    else
-        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
+
+/* On Zen 3 and 4 the instruction crawls when the target lies just past the source within a page. */
+static void copy_string_warily(void *to, const void *from, size_t bytes)
+{
+    bool crawls = ((uintptr_t)to - (uintptr_t)from - 1) % PAGE_BYTES < 32;
+    (crawls ? copy_kernels.cached : copy_string)(to, from, bytes);
+}
+
+static bool is_zen_3_or_4(void)
+{
+    unsigned signature = 0, unused;
+    __get_cpuid(1, &signature, &unused, &unused, &unused);
+    unsigned family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+    return __builtin_cpu_is("amd") && family == 0x19;
 }
 
 AT_LOAD static void choose_kernels(void)
 {
     __builtin_cpu_init();
+    void (*string)(void *, const void *, size_t) = is_zen_3_or_4() ? copy_string_warily : copy_string;
     /* Processors from before VBMI2 lower their clock when they run 512-bit instructions. */
     if (__builtin_cpu_supports("avx512vbmi2"))
-        copy_kernels = (struct copy_kernels){"AVX-512", cached_avx512, copy_string, streaming_avx512};
+        copy_kernels = (struct copy_kernels){"AVX-512", cached_avx512, string, streaming_avx512};
     else if (__builtin_cpu_supports("avx2"))
-        copy_kernels = (struct copy_kernels){"AVX2", cached_avx2, copy_string, streaming_avx2};
+        copy_kernels = (struct copy_kernels){"AVX2", cached_avx2, string, streaming_avx2};
 }
 #endif

@@ -48,8 +48,8 @@ enum step allgather_shared(struct stage *stage)
 {
     struct board *board = stage->collective->board;
     const struct goal *goal = stage->goal;
-    int64_t limit = board->desk_bytes, position = stage->round * limit;
     int64_t longest = longest_block(goal->out, board->size);
+    int64_t limit = even_piece(longest, board->desk_bytes), position = stage->round * limit;
     if (has_failed(stage))
         return STEP_LAST;
     if (stage->round > 0)
@@ -64,7 +64,7 @@ enum step alltoall_shared(struct stage *stage)
 {
     struct board *board = stage->collective->board;
     const struct goal *goal = stage->goal;
-    int64_t limit = board->hole_bytes, position = stage->round * limit;
+    int64_t limit = even_piece(goal->bytes, board->hole_bytes), position = stage->round * limit;
     if (has_failed(stage))
         return STEP_LAST;
     if (stage->round > 0)

@@ -12,7 +12,8 @@ enum step reduce_scatter_shared(struct stage *stage)
     struct board *board = stage->collective->board;
     const struct goal *goal = stage->goal;
     struct data own = data_block(goal->in, board->rank);
-    int64_t limit = board->hole_bytes, position = stage->round * limit;
+    int64_t longest = longest_block(goal->in, board->size);
+    int64_t limit = even_piece(longest, board->hole_bytes), position = stage->round * limit;
     if (has_failed(stage))
         return STEP_LAST;
     if (stage->round > 0) {
@@ -21,7 +22,7 @@ enum step reduce_scatter_shared(struct stage *stage)
             call->in_place ? shelf_at(board->incoming, board->rank) : address_at(data_start(own), start);
         board_fold(board, call, address_at(data_start(goal->out), start), board->incoming, mine,
                    piece_of(data_bytes(own), start, limit));
-        if (position >= longest_block(goal->in, board->size))
+        if (position >= longest)
             return STEP_LAST;
     }
     struct shelf holes = board_open_holes(board);

@@ -24,6 +24,16 @@ ALWAYS_INLINE int64_t piece_of(int64_t total, int64_t position, int64_t limit)
     return larger(0, smaller(total - position, limit));
 }
 
+/* The size of equal pieces. With a short last one, a pair would next write a hole that it has not just read.
+ */
+ALWAYS_INLINE int64_t even_piece(int64_t total, int64_t most)
+{
+    if (likely(total <= most))
+        return most;
+    int64_t pieces = (total + most - 1) / most;
+    return round_up((total + pieces - 1) / pieces, CACHE_LINE);
+}
+
 ALWAYS_INLINE void pack_piece(char *to, struct data from, int64_t position, int64_t limit)
 {
     int64_t bytes = piece_of(data_bytes(from), position, limit);

@@ -48,8 +48,11 @@ struct channel {
         struct request *receive;
         int64_t position, bytes;
     } inflow;
-    struct request *takes_head; /* the receive of the last offer, if it was waiting for it */
-    void *bulk;                 /* where a network is putting bulk data */
+    /* The last offer whose data does not follow, and its receive if that came before any of the head. */
+    uint32_t last_offer;
+    bool head_is_next;
+    struct request *takes_head;
+    void *bulk; /* where a network is putting bulk data */
     bool bulk_is_ours;
 };
 

@@ -89,8 +89,8 @@ OUT_OF_LINE static void drain(struct channel *channel, const struct packet *pack
         dispatch(channel, packet, shm_payload(&channel->link, packet));
         if (packet != copy)
             shm_consume(&channel->link, packet);
-        bool stops = is_whole ? had_receives && lane->posted.length == 0
-                              : lane->unexpected.length > unexpected && channel->inflow.arrival;
+        bool stops =
+            is_whole ? had_receives && lane->posted.length == 0 : lane->unexpected.length > unexpected;
         packet = stops ? NULL : shm_peek(&channel->link);
     }
     lane->delivering = false;

@@ -7,7 +7,7 @@
  *     rendezvous     OFFER ->       <- ACCEPT       DATA ... ->       [<- END]
  *
  * To a local peer, the first DATA go straight after the OFFER, which hides the round trip. This head is
- * dropped unless a receive was waiting, and the ACCEPT says which.
+ * dropped unless a receive is there before it, and the ACCEPT says which.
  *
  * A receiver whose sender is busy reads a rendezvous message itself, from the back, while the sender
  * streams from the front. The sender's buffer is then needed until the receiver sends END. */

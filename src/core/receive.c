@@ -87,7 +87,7 @@ static void acknowledge_match(struct channel *channel, const struct offer *offer
 /* The transfer is over when the sender's stream reaches `position`, which each of our own reads moves down.
  */
 static void start_transfer(struct channel *channel, struct request *request, const struct envelope *envelope,
-                           bool was_waiting)
+                           bool is_in_time)
 {
     const struct offer *offer = &envelope->offer;
     char *buffer = contiguous_buffer(request);
@@ -110,7 +110,7 @@ static void start_transfer(struct channel *channel, struct request *request, con
     lane_add_need(channel->lane, NEEDS_TURNS);
     if (channel->network)
         network_needs_polls();
-    bool takes_head = was_waiting && !request->error;
+    bool takes_head = is_in_time && !request->error;
     if (takes_head)
         channel->takes_head = request;
     struct packet accept = {.context = (uint64_t)request->bytes,
@@ -166,6 +166,7 @@ static struct request *receive_of_data(struct channel *channel, const struct pac
 void receive_on_data(struct channel *channel, const struct packet *packet, const void *data, int64_t bytes)
 {
     struct request *request = receive_of_data(channel, packet, bytes);
+    channel->head_is_next &= packet->source != HEAD_RECEIVE;
     if (!request)
         return;
     int64_t position = (int64_t)packet->context;
@@ -240,7 +241,8 @@ void receive_arrival(struct request *request, struct arrival *arrival)
     struct channel *channel = channel_to(lane, envelope->process);
     note_match(request, arrival->entry.source, arrival->entry.tag, envelope->check, envelope->offer.bytes);
     if (!(envelope->offer.flags & OFFER_DATA_FOLLOWS)) {
-        start_transfer(channel, request, envelope, false);
+        start_transfer(channel, request, envelope,
+                       channel->head_is_next && envelope->ordinal == channel->last_offer);
         unexpected_free(lane, arrival);
         return;
     }
@@ -295,6 +297,8 @@ OUT_OF_LINE static void receive_envelope(struct channel *channel, const struct p
         note_match(request, packet->source, packet->tag, packet->check, envelope.offer.bytes);
     if (!(envelope.offer.flags & OFFER_DATA_FOLLOWS)) {
         channel->takes_head = NULL;
+        channel->last_offer = envelope.ordinal;
+        channel->head_is_next = true;
         if (request)
             start_transfer(channel, request, &envelope, true);
         return;

@@ -40,11 +40,22 @@
 #define WIDEST(name) ((void)vectors, name##_portable)
 #endif
 
+/* Scalar loads would wait for each of another core's lines in turn, so this also prefetches. */
+ALWAYS_INLINE bool has_more(const void *left, const void *right, size_t at, size_t end)
+{
+    const size_t ahead = 1024;
+    if (at % CACHE_LINE == 0 && at + ahead < end) {
+        __builtin_prefetch((const char *)left + at + ahead);
+        __builtin_prefetch((const char *)right + at + ahead);
+    }
+    return at < end;
+}
+
 #define SCALAR_KERNEL(name, type, expression)                                                                \
     static void name(PARAMETERS)                                                                             \
     {                                                                                                        \
         size_t at = 0;                                                                                       \
-        APPLY(type, at < count * sizeof(type), expression)                                                   \
+        APPLY(type, has_more(left, right, at, count * sizeof(type)), expression)                             \
     }
 
 /* Comparing vectors gives a mask with all bits set in the lanes where it holds. */
