@@ -330,8 +330,8 @@ def entries_source(abi: str, functions: Iterable[Function], bodies: set[str], *,
     for function in functions:
         lines += entry_definition(abi, function, c_prototype(function, "P"), has_body=function.body in bodies)
         lines.append(f"PROFILED({function.name});")
-        if hot:
-            lines.append(f"SYNONYM(tern_own_{function.name}, P{function.name});")
+        if hot and not function.large:
+            lines.append(f"OWN_ENTRY({function.name});")
         if abi == "ompi" and "mpix" in function.marks and not function.large:
             lines += [f"SYNONYM({prefix}MPIX_{function.base}, P{function.name});" for prefix in ("", "P")]
     return c_file(lines)

@@ -24,8 +24,11 @@
 #define SYNONYM(name, target) extern __typeof__(target) name EXPORTED __attribute__((weak, alias(#target)))
 #define PROFILED(name) SYNONYM(name, P##name)
 
-/* A name of a hot entry that no tool replaces. It is weak, or the compiler may assume that the two differ. */
-#define DECLARE_OWN_ENTRY(name) extern __typeof__(name) tern_own_##name EXPORTED __attribute__((weak))
+/* The address of a hot entry of this library, whatever a tool replaces. */
+#define DECLARE_OWN_ENTRY(name) extern EXPORTED __typeof__(name) *const tern_own_##name
+#define OWN_ENTRY(name)                                                                                      \
+    static __typeof__(name) own_##name __attribute__((alias("P" #name)));                                    \
+    EXPORTED __typeof__(name) *const tern_own_##name = own_##name
 
 #include "translation.h"
 
