@@ -66,6 +66,7 @@ static const struct algorithm allgather[] = {
     {0}};
 static const struct algorithm alltoall[] = {
     {"shared",   alltoall_shared,         BOARD,                      0,              0,            ANY},
+    {"doubling", alltoall_doubling,       0,                          THRONGED,       0,            256},
     {"direct",   alltoall_direct,         0,                          CROWDED,        0,            ANY},
     {"doubling", alltoall_doubling,       0,                          MANY,           0,            256},
     {"ordered",  alltoall_ordered,        0,                          NETWORK,        0,            ANY},

@@ -15,8 +15,7 @@ enum trait {
     CLUSTERED = 1 << 5,  /* a network, on which some ranks share a host */
     FITS_BOARD = 1 << 6, /* one host, and few enough ranks for each to watch all the others */
     WATCHABLE = 1 << 7,  /* the same, even when a turn carries almost nothing */
-    THRONGED =
-        1 << 8, /* crowded, and so many that a chain through all ranks waits for a core again and again */
+    THRONGED = 1 << 8,   /* crowded, and too many for a chain through all ranks, or a ring for each pair */
 
     /* These are of a call. */
     COMMUTATIVE = 1 << 9,

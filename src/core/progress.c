@@ -153,11 +153,6 @@ bool lane_poll(struct lane *lane)
     return moved;
 }
 
-void wait_wake_threads(void)
-{
-    bell_ring(segment.own);
-}
-
 bool lane_may_have_work(struct lane *lane)
 {
     return lane_needs(lane) & NEEDS_TURNS || shm_has_packets(&lane->port) ||
@@ -173,19 +168,23 @@ bool rank_is_waiting(const struct shm_rank *rank)
 }
 
 /* With `needs`, only if the peer has said that it needs one of those. */
+static void nudge_rank(struct shm_rank *peer, const struct lane *lane, int needs)
+{
+    if (peer == segment.own || rank_is_waiting(peer))
+        return;
+    if (!needs || atomic_load_explicit(&peer->lanes[lane - lanes].needs, memory_order_relaxed) & needs)
+        bell_wake(peer, SLEEPER_HELPER);
+}
+
 static void nudge(struct channel *channel, int needs)
 {
-    struct shm_rank *peer = channel->link.peer;
-    if (channel->network || peer == segment.own || rank_is_waiting(peer))
-        return;
-    if (!needs ||
-        atomic_load_explicit(&peer->lanes[channel->lane - lanes].needs, memory_order_relaxed) & needs)
-        bell_wake(peer, SLEEPER_HELPER);
+    if (!channel->network)
+        nudge_rank(channel->link.peer, channel->lane, needs);
 }
 
 void lane_nudge_process(struct lane *lane, int process)
 {
-    nudge(channel_to(lane, process), NEEDS_TURNS);
+    nudge_rank(&segment.ranks[process_local_index(process)], lane, NEEDS_TURNS);
 }
 
 static struct link *end_of_first_few(struct link *list)

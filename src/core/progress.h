@@ -24,7 +24,7 @@ bool rank_is_waiting(const struct shm_rank *rank);
 /* The lane is stuck on peers that may be computing: wakes the helpers of those that it depends on. */
 void lane_nudge_peers(struct lane *lane);
 
-/* The same for one process, if it has a task or a transfer to move. */
+/* The same for one local process, if it has a task or a transfer to move. */
 void lane_nudge_process(struct lane *lane, int process);
 
 /* The same, by reading a piece of a large message from its sender's memory. True if it did. */
@@ -42,3 +42,6 @@ bool tasks_advance(struct lane *lane);
 
 /* Runs the user code that tasks wait for. For application threads, with no lock held. */
 bool tasks_take_user_steps(struct lane *lane);
+
+/* The sum of all lanes' counters. */
+void progress_read_counters(struct counters *sum);

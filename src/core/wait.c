@@ -226,3 +226,8 @@ void progress_settle(void)
     while (spin_attend_others(NULL, true))
         continue;
 }
+
+void wait_wake_threads(void)
+{
+    bell_ring(segment.own);
+}

@@ -48,9 +48,6 @@ void progress_settle(void);
 /* Wakes this process's sleeping threads after changing what they may wait for. */
 void wait_wake_threads(void);
 
-/* The sum of all lanes' counters. */
-void progress_read_counters(struct counters *sum);
-
 /* Who looks into waits that last: see tool/watch. */
 struct overseer {
     /* Called after each sleep of a wait that has lasted `waited` nanoseconds, with no lock held. */

@@ -4,7 +4,7 @@
 #include "base/counters.h"
 #include "base/list.h"
 #include "base/memory.h"
-#include "core/wait.h"
+#include "core/progress.h"
 #include "tool/interface.h"
 
 enum counter_class {

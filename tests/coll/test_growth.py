@@ -149,7 +149,10 @@ def test_ranks_that_share_cores(counts, n):
     assert traffic(calls["reduce"]) == (n - 1, 1, 8, n - 1)
     assert traffic(calls["gather"]) == (n - 1, 1, 8, 1)
     assert traffic(calls["scan"]) == ((n - 1, 1, 8, min(n - 1, 2)) if n < 16 else (0, 0, 0, 2))
-    assert traffic(calls["first_alltoall"]) == (n * (n - 1), n - 1, 8 * (n - 1), 1)
+    if n < 16:
+        assert traffic(calls["first_alltoall"]) == (n * (n - 1), n - 1, 8 * (n - 1), 1)
+    else:
+        check_doubling_alltoall(calls["first_alltoall"], n)
     if n >= 4:
         check_desks_and_holes(calls, n)
         assert traffic(calls["first_allreduce"]) == (2 * (n - 1), n - 1, 8 * (n - 1), n + 2)
