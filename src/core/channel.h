@@ -18,7 +18,7 @@ enum packet_kind {
     PACKET_MORE,     /* the next bytes of the last offer whose data follows */
     PACKET_ACCEPT,   /* source: the send; tag: the receive; context: bytes wanted; check: accept flags */
     PACKET_DATA,     /* source: the receive; tag: the message's ordinal; context: the position */
-    PACKET_END,      /* source: the send; check: whether it was cancelled */
+    PACKET_END,      /* source: the send; check: end flags */
     PACKET_THROTTLE, /* check: whether to stop sending eagerly; networks only */
     PACKET_ACTIVE    /* plus the service */
 };

@@ -10,7 +10,9 @@
  * dropped unless a receive is there before it, and the ACCEPT says which.
  *
  * A receiver whose sender is busy reads a rendezvous message itself, from the back, while the sender
- * streams from the front. The sender's buffer is then needed until the receiver sends END. */
+ * streams from the front. The sender's buffer is then needed until the receiver sends END. One that has
+ * read nothing by the last few pieces sends END early, so that the sender may leave once those are on their
+ * way. */
 #pragma once
 
 #include "core/channel.h"
@@ -28,6 +30,9 @@ enum {
     ACCEPT_WILL_END = 1,
     ACCEPT_IN_PLACE = 2, /* the receive's buffer is contiguous, so a network may send it all as bulk */
     ACCEPT_TAKES_HEAD = 4,
+
+    END_CANCELLED = 1,
+    END_EARLY = 2,
 
     HEAD_RECEIVE = -1 /* what the DATA of a head name as their receive */
 };

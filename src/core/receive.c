@@ -71,15 +71,15 @@ ALWAYS_INLINE void note_match(struct request *request, int source, int tag, uint
         request->bytes = bytes;
 }
 
-static void end_send(struct channel *channel, int32_t send)
+static void end_send(struct channel *channel, int32_t send, uint32_t flags)
 {
-    channel_post(channel, &(struct packet){.source = send, .kind = PACKET_END}, NULL);
+    channel_post(channel, &(struct packet){.source = send, .check = flags, .kind = PACKET_END}, NULL);
 }
 
 static void acknowledge_match(struct channel *channel, const struct offer *offer)
 {
     if (offer->flags & OFFER_WANTS_END)
-        end_send(channel, offer->request);
+        end_send(channel, offer->request, 0);
     else if (offer->flags & OFFER_WANTS_SIGNAL)
         shm_signal(&channel->link);
 }
@@ -95,7 +95,7 @@ static void start_transfer(struct channel *channel, struct request *request, con
     if (buffer && offer->address && to_self && request->bytes)
         memcpy(buffer, (void *)(uintptr_t)offer->address, request->bytes);
     if (request->bytes == 0 || (buffer && offer->address && to_self)) {
-        end_send(channel, offer->request);
+        end_send(channel, offer->request, 0);
         request_finish(request);
         return;
     }
@@ -127,7 +127,7 @@ static void finish_transfer(struct channel *channel, struct request *request)
     list_remove(&request->transfer.link);
     request->position = larger(request->position, request->bytes);
     if (request_has(request, REQUEST_ENDS_SEND))
-        end_send(channel, request->partner);
+        end_send(channel, request->partner, 0);
     request_finish(request);
 }
 
@@ -171,8 +171,13 @@ void receive_on_data(struct channel *channel, const struct packet *packet, const
         return;
     int64_t position = (int64_t)packet->context;
     store(channel, request, position, data, bytes);
-    if (position + bytes >= smaller(request->position, request->bytes))
+    if (position + bytes >= smaller(request->position, request->bytes)) {
         finish_transfer(channel, request);
+    } else if (request_has(request, REQUEST_ENDS_SEND) && request->position == request->bytes &&
+               request->bytes - position <= smaller(request->bytes / 4, CELLS_PER_RANK * CELL_BYTES)) {
+        request_clear(request, REQUEST_ENDS_SEND);
+        end_send(channel, request->partner, END_EARLY);
+    }
 }
 
 void receive_buffered(struct lane *lane, struct request *request, struct arrival *arrival)

@@ -16,6 +16,8 @@ enum {
 
     HEAD_BYTES = 2 * CELL_BYTES,
     SHORT_PIECES_UNTIL = 2 * CELL_BYTES,
+    /* Beside such a message, the memory of all cells is nothing, and they let its sender leave sooner. */
+    ALL_CELLS_FROM = 8 << 20,
     NETWORK_SENDS_PER_POLL = 256
 };
 
@@ -95,9 +97,8 @@ static int64_t local_piece_limit(struct channel *channel, const struct request *
     int64_t left = request->bytes - request->position;
     bool wants_half = request->position < SHORT_PIECES_UNTIL && left > HALF_CELL + SHM_INLINE_LIMIT &&
                       !lane->posted.length && list_is_empty(&lane->transfers);
-    int64_t room = left <= INLINE_PIECE
-                       ? left
-                       : shm_prepare_piece(&channel->link, request->bytes > settings.eager_limit, wants_half);
+    bool is_sparing = request->bytes > settings.eager_limit && request->bytes < ALL_CELLS_FROM;
+    int64_t room = left <= INLINE_PIECE ? left : shm_prepare_piece(&channel->link, is_sparing, wants_half);
     if (room)
         return room;
     /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
@@ -298,9 +299,11 @@ void send_on_end(struct channel *channel, const struct packet *packet)
 {
     struct request *request = answered_send(channel, packet);
     stop_awaiting_end(channel, request);
-    request->object.flags |= packet->check ? REQUEST_CANCELLED : 0;
-    /* A queued send still owes data that follows its offer. A streaming one has been read by its receiver. */
-    if (request_state(request) == REQUEST_QUEUED)
+    request->object.flags |= packet->check & END_CANCELLED ? REQUEST_CANCELLED : 0;
+    /* A queued send still owes data that follows its offer. A streaming one has been read by its receiver,
+     * unless the END is early. */
+    if (request_state(request) == REQUEST_QUEUED ||
+        (request_state(request) == REQUEST_STREAMING && packet->check & END_EARLY))
         return;
     if (request_state(request) == REQUEST_STREAMING)
         list_remove(&request->entry.link);

@@ -159,7 +159,8 @@ void unexpected_on_cancel(struct channel *channel, const struct packet *packet, 
         match_remove(&lane->unexpected, &arrival->entry);
         unexpected_free(lane, arrival);
     }
-    struct packet end = {.source = cancellation.request, .check = arrival != NULL, .kind = PACKET_END};
+    struct packet end = {
+        .source = cancellation.request, .check = arrival ? END_CANCELLED : 0, .kind = PACKET_END};
     if (arrival || cancellation.wants_answer)
         channel_post(channel, &end, NULL);
 }

@@ -55,12 +55,12 @@ static void collect_returned(struct shm_port *port, int most_in_use)
         port->spare[port->spare_end++] = (uint8_t)port->cells_in_use++;
 }
 
-bool shm_has_cell(struct shm_port *port, bool for_stream)
+bool shm_has_cell(struct shm_port *port, bool is_sparing)
 {
     if (shm_has_warm_cell(port))
         return true;
     if (port->spare_next == port->spare_end)
-        collect_returned(port, for_stream ? CELLS_FOR_STREAMS : CELLS_PER_RANK);
+        collect_returned(port, is_sparing ? CELLS_FOR_STREAMS : CELLS_PER_RANK);
     return port->spare_next < port->spare_end;
 }
 
@@ -87,11 +87,11 @@ static void choose_lowest(struct shm_port *port)
     *next = cell;
 }
 
-int64_t shm_prepare_piece(struct shm_link *link, bool for_stream, bool wants_half)
+int64_t shm_prepare_piece(struct shm_link *link, bool is_sparing, bool wants_half)
 {
     if (link->second_half)
         return HALF_CELL;
-    if (!shm_has_cell(link->port, for_stream))
+    if (!shm_has_cell(link->port, is_sparing))
         return 0;
     bool is_warm = shm_has_warm_cell(link->port);
     if (is_warm)

@@ -113,11 +113,11 @@ struct shm_place {
 
 /* False if no cell is free. */
 bool shm_take_place(struct shm_link *link, int64_t length, struct shm_place *place);
-bool shm_has_cell(struct shm_port *port, bool for_stream);
+bool shm_has_cell(struct shm_port *port, bool is_sparing);
 
 /* Chooses the cell for the next piece of a long message, and returns how long the piece may be, or 0 if no
  * cell is free. `wants_half` promises that another piece follows. */
-int64_t shm_prepare_piece(struct shm_link *link, bool for_stream, bool wants_half);
+int64_t shm_prepare_piece(struct shm_link *link, bool is_sparing, bool wants_half);
 void shm_drop_cell(struct shm_port *port, uint32_t cell);
 
 /* Whether the peer has read every cell that we sent it. */
