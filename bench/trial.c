@@ -77,6 +77,10 @@ void allocate_buffers(struct trial *trial, size_t bytes)
 {
     trial->out = allocate_pages(bytes);
     trial->in = allocate_pages(bytes);
+    /* Some processors move lines of zeros to memory a third faster than real data. */
+    double *values = (double *)trial->out;
+    for (size_t i = 0; i <= bytes / sizeof *values; i++)
+        values[i] = (double)(i + 1) / 3;
 }
 
 void prepare_bytes(struct trial *trial)

@@ -6,6 +6,7 @@
 enum {
     PULL_PIECE = 128 * 1024,
     CONSUMED_PIECE = 512,
+    LONGEST_EARLY_END = 16 * CELL_BYTES, /* about what a stream has on its way */
     LONG_BUFFER = 2 << 20
 };
 
@@ -174,7 +175,7 @@ void receive_on_data(struct channel *channel, const struct packet *packet, const
     if (position + bytes >= smaller(request->position, request->bytes)) {
         finish_transfer(channel, request);
     } else if (request_has(request, REQUEST_ENDS_SEND) && request->position == request->bytes &&
-               request->bytes - position <= smaller(request->bytes / 4, CELLS_PER_RANK * CELL_BYTES)) {
+               request->bytes - position <= smaller(request->bytes / 2, LONGEST_EARLY_END)) {
         request_clear(request, REQUEST_ENDS_SEND);
         end_send(channel, request->partner, END_EARLY);
     }

@@ -16,8 +16,6 @@ enum {
 
     HEAD_BYTES = 2 * CELL_BYTES,
     SHORT_PIECES_UNTIL = 2 * CELL_BYTES,
-    /* Beside such a message, the memory of all cells is nothing, and they let its sender leave sooner. */
-    ALL_CELLS_FROM = 8 << 20,
     NETWORK_SENDS_PER_POLL = 256
 };
 
@@ -97,10 +95,14 @@ static int64_t local_piece_limit(struct channel *channel, const struct request *
     int64_t left = request->bytes - request->position;
     bool wants_half = request->position < SHORT_PIECES_UNTIL && left > HALF_CELL + SHM_INLINE_LIMIT &&
                       !lane->posted.length && list_is_empty(&lane->transfers);
-    bool is_sparing = request->bytes > settings.eager_limit && request->bytes < ALL_CELLS_FROM;
+    bool is_sparing = request->bytes > settings.eager_limit;
     int64_t room = left <= INLINE_PIECE ? left : shm_prepare_piece(&channel->link, is_sparing, wants_half);
+    /* Cores that share a way to memory get more through it when their reads and writes alternate finely. */
+    distance_count_turns(&channel->link.distance, 1);
     if (room)
-        return room;
+        return request->bytes >= settings.streaming_copy && !channel->link.distance.is_far
+                   ? smaller(room, HALF_CELL)
+                   : room;
     /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
     return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;
 }

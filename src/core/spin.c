@@ -16,6 +16,8 @@
 enum {
     POLLS_PER_LOOK = 32, /* at the clock */
     QUICK_YIELDS = 32,
+    /* After another lane had work, such as one-sided calls to serve, it is likely to get more. */
+    POLLS_WITH_OTHERS = 256,
     SPIN_ALONE = 30 * MICROSECOND,
     SPIN_IN_COMPANY = 2 * MICROSECOND,
     STAY_AWAKE = 2 * MILLISECOND,
@@ -37,6 +39,7 @@ static bool yields_are_useless;
 static THREAD_LOCAL struct {
     bool core_is_shared;
     int quick_yields_left; /* a measured yield that came back soon allows a few that are not measured */
+    int polls_with_others_left;
     int64_t sleep_instead_until, sleep_instead_for, others_checked_at, slept;
     uint32_t polls_seen[LANE_COUNT];
 } self;
@@ -83,6 +86,8 @@ bool spin_attend_others(struct lane *own, bool even_anothers)
         if (lane_may_have_work(lane))
             moved |= attend(lane);
     }
+    if (moved)
+        self.polls_with_others_left = POLLS_WITH_OTHERS;
     return moved;
 }
 
@@ -164,7 +169,12 @@ void spin_give_way(void)
 enum rest spin_rest(struct idleness *idleness, struct lane *lane)
 {
     if (++idleness->polls % POLLS_PER_LOOK != 0 && spins_before_polling) {
-        cpu_relax();
+        bool with_others = self.polls_with_others_left;
+        self.polls_with_others_left -= with_others;
+        if (unlikely(with_others) && spin_attend_others(lane, false))
+            idleness_end(idleness);
+        else
+            cpu_relax();
         return REST_TAKEN;
     }
     int64_t now = clock_now();

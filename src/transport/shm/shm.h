@@ -241,7 +241,7 @@ ALWAYS_INLINE uint8_t shm_advance_ring(struct shm_link *link, int64_t length)
         link->write_limit - link->written > CLAIM_AHEAD)
         prefetch_for_write(link->out->lines[next + CLAIM_AHEAD]);
     link->consumed_at_last_send = link->consumed;
-    bool pays = length <= (link->distance.is_far ? SHM_INLINE_LIMIT : MAILBOX_PAYLOAD);
+    bool pays = length <= MAILBOX_PAYLOAD || (length <= SHM_INLINE_LIMIT && link->distance.is_far);
     link->lines_to_claim = pays ? (uint8_t)shm_lines_for(length) : 0;
     return stamp;
 }
