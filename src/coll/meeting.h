@@ -152,14 +152,15 @@ ALWAYS_INLINE bool board_wait_is_over(struct collective *collective, bool patien
     return board_has_posted(board, board->seen) && board_wait_is_over_slowly(collective);
 }
 
-/* Reduces the operands of the first `ranks`, two or more, in rank order. This rank's is `mine`, and the
- * others' are on the shelf. */
-ALWAYS_INLINE void board_fold_first(const struct board *board, const struct call *call, int ranks, void *out,
-                                    struct shelf operands, const void *mine, int64_t bytes)
+/* Reduces the operands of two or more `ranks`, in order around the ring from `first`. This rank's is `mine`,
+ * and the others' are on the shelf. */
+ALWAYS_INLINE void board_fold_from(const struct board *board, const struct call *call, int first, int ranks,
+                                   void *out, struct shelf operands, const void *mine, int64_t bytes)
 {
     int64_t count = call_element_count(call, bytes);
-    const void *left = board->rank == 0 ? mine : shelf_at(operands, 0);
-    for (int rank = 1; rank < ranks; rank++) {
+    const void *left = board->rank == first ? mine : shelf_at(operands, first);
+    for (int step = 1; step < ranks; step++) {
+        int rank = first && first + step >= ranks ? first + step - ranks : first + step;
         call->kernel(out, left, rank == board->rank ? mine : shelf_at(operands, rank), count);
         left = out;
     }
@@ -168,5 +169,5 @@ ALWAYS_INLINE void board_fold_first(const struct board *board, const struct call
 ALWAYS_INLINE void board_fold(const struct board *board, const struct call *call, void *out,
                               struct shelf operands, const void *mine, int64_t bytes)
 {
-    board_fold_first(board, call, board->size, out, operands, mine, bytes);
+    board_fold_from(board, call, 0, board->size, out, operands, mine, bytes);
 }

@@ -80,6 +80,7 @@ static const struct algorithm alltoallv[] = {
 static const struct algorithm reduce[] = {
     {"direct",   reduce_direct,           COMMUTATIVE,                PAIR,           0,            ANY},
     {"shared",   reduce_shared,           KERNEL_BOARD,               0,              EARNED,       ANY},
+    {"shared",   reduce_shared,           KERNEL_BOARD,               CROWDED,        64 * KIB + 1, ANY},
     {"direct",   reduce_direct,           COMMUTATIVE,                STANDING_IN,    0,            EARNED - 1},
     {"hosts",    reduce_hosts,            CLUSTERED | HOSTS_IN_ORDER, 0,              0,            ANY},
     {"direct",   reduce_direct,           COMMUTATIVE,                CROWDED,        0,            4 * KIB},

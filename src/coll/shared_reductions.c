@@ -1,4 +1,5 @@
-/* The algorithms that reduce on a board. All fold their operands from the left, in rank order. */
+/* The algorithms that reduce on a board. All fold their operands from the left in rank order, starting at the
+ * root if there is one, as their stand-ins do. */
 #include "coll/turns.h"
 
 enum {
@@ -64,8 +65,8 @@ static void reduce_slice(struct stage *stage)
     int64_t bytes = piece_of(stage->goal->bytes, start, slice);
     struct shelf operands = board->incoming;
     char *desk = board_open_desk(board, slice);
-    board_fold(board, stage->collective->call, desk, operands, address_at(data_start(stage->goal->in), start),
-               bytes);
+    board_fold_from(board, stage->collective->call, stage->goal->root, board->size, desk, operands,
+                    address_at(data_start(stage->goal->in), start), bytes);
     if (operands_of_result(stage))
         unpack_piece(stage->goal->out, desk, start, bytes);
 }
@@ -133,8 +134,8 @@ ALWAYS_INLINE enum step combine(struct stage *stage, void (*combine_slice)(struc
     const void *mine = board->size == 2 ? data_start(goal->in) : shelf_at(board->incoming, board->rank);
     int operands = has_failed(stage) ? 0 : operands_of_result(stage);
     if (likely(operands > 1))
-        board_fold_first(board, stage->collective->call, operands, data_start(goal->out), board->incoming,
-                         mine, goal->bytes);
+        board_fold_from(board, stage->collective->call, goal->root, operands, data_start(goal->out),
+                        board->incoming, mine, goal->bytes);
     else if (operands == 1 && board->rank == 0)
         stage_copy(stage, goal->out, goal->in);
     else if (operands == 1)

@@ -1,6 +1,7 @@
 // Collectives in the corners where other libraries went wrong, and the neighbourhood collectives.
 // ranks: 1 2 3 8
 // env: ranks=5 TERN_ALGORITHMS=split,doubling
+// env: ranks=3 TERN_ALGORITHMS=reduce=shared
 #include "check.h"
 #include <limits.h>
 #include <mpi.h>
@@ -70,6 +71,21 @@ static void sums_round_alike(int count)
         CHECK(memcmp((char *)out, (char *)first, count * sizeof(float)) == 0);
     }
     MPI_Request_free(&persistent);
+    free(in);
+}
+
+static void rooted_sums_round_alike(int count)
+{
+    float *in = calloc(count, 3 * sizeof(float)), *out = in + count, *first = out + count;
+    for (int i = 0; i < count; i++)
+        in[i] = (float[]){1e8F, 1, -1e8F}[(rank + i) % 3];
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    for (int call = 0; call < 70; call++) {
+        MPI_Reduce(in, call ? out : first, count, MPI_FLOAT, MPI_SUM, size - 1, comm);
+        CHECK(!call || memcmp((char *)out, (char *)first, count * sizeof(float)) == 0);
+    }
+    MPI_Comm_free(&comm);
     free(in);
 }
 
@@ -319,6 +335,8 @@ int main(void)
     sums_round_alike(9000);
     broadcast_with_other_counts();
     broadcast_from_constant_memory();
+    rooted_sums_round_alike(1000);
+    rooted_sums_round_alike(20000);
     narrow_and_paired_types();
     everything_freed_while_pending();
     many_pending();

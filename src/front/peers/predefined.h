@@ -22,7 +22,7 @@ extern const struct predefined predefined_by_index[PREDEFINED_LIMIT];
  * zero, which names no object. */
 extern struct predefined_slots {
     uintptr_t handles[PREDEFINED_SLOTS];
-    _Atomic(void *) datatypes[PREDEFINED_SLOTS]; /* each from its first use on */
+    _Atomic(void *) datatypes[PREDEFINED_SLOTS], ops[PREDEFINED_SLOTS]; /* each from its first use on */
     uint16_t indices[PREDEFINED_SLOTS];
 } predefined_slots;
 
@@ -62,11 +62,12 @@ ALWAYS_INLINE void *common_object(uintptr_t handle, enum object_kind kind)
     if (kind == OBJECT_COMM && likely(handle == (uintptr_t)MPI_COMM_WORLD))
         return object_find(TN_COMM_WORLD, OBJECT_COMM);
     unsigned slot = predefined_first_slot(handle);
-    if (kind != OBJECT_DATATYPE || unlikely(predefined_slots.handles[slot] != handle))
+    if ((kind != OBJECT_DATATYPE && kind != OBJECT_OP) || unlikely(predefined_slots.handles[slot] != handle))
         return NULL;
-    void *datatype = atomic_load_explicit(&predefined_slots.datatypes[slot], memory_order_relaxed);
-    if (unlikely(!datatype))
-        atomic_store_explicit(&predefined_slots.datatypes[slot], object_find(predefined_index(handle), kind),
-                              memory_order_relaxed);
-    return datatype;
+    _Atomic(void *) *known =
+        kind == OBJECT_OP ? &predefined_slots.ops[slot] : &predefined_slots.datatypes[slot];
+    void *object = atomic_load_explicit(known, memory_order_relaxed);
+    if (unlikely(!object))
+        atomic_store_explicit(known, object_find(predefined_index(handle), kind), memory_order_relaxed);
+    return object;
 }
