@@ -32,6 +32,8 @@ static void check_pointers(void)
     CHECK_CLASS(MPI_Reduce_local(MPI_IN_PLACE, &data, 1, MPI_INT, MPI_SUM), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Pack(MPI_IN_PLACE, 1, MPI_INT, &data, sizeof data, &(int){0}, MPI_COMM_WORLD),
                 MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Pack(&data, 1, MPI_INT, MPI_IN_PLACE, sizeof data, &(int){0}, MPI_COMM_WORLD),
+                MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Comm_rank(MPI_COMM_WORLD, NULL), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Isend(&data, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, NULL), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Get_count(MPI_STATUS_IGNORE, MPI_INT, &data), MPI_ERR_ARG);

@@ -188,6 +188,7 @@ static void bad_operations_are_refused(MPI_Win win, int ranks)
     CHECK_CLASS(MPI_Accumulate(&number, 1, MPI_FLOAT, 0, 0, 1, MPI_INT, MPI_SUM, win), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Accumulate(&number, 1, MPI_FLOAT, 0, 0, 1, MPI_FLOAT, MPI_BOR, win), MPI_ERR_OP);
     CHECK_CLASS(MPI_Fetch_and_op(NULL, values, MPI_INT, 0, 0, MPI_SUM, win), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Fetch_and_op(MPI_IN_PLACE, values, MPI_INT, 0, 0, MPI_SUM, win), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Compare_and_swap(&number, &number, values, MPI_FLOAT, 0, 0, win), MPI_ERR_TYPE);
     MPI_Win_unlock_all(win);
     MPI_Type_free(&backwards);
