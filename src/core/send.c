@@ -13,7 +13,6 @@ enum {
     /* A channel gives way after this many packets, so that the rank also receives, and has warm cells. */
     BACKLOG_PER_TURN = 64,
     PIECES_PER_TURN = 2,
-
     HEAD_BYTES = 2 * CELL_BYTES,
     SHORT_PIECES_UNTIL = 2 * CELL_BYTES,
     NETWORK_SENDS_PER_POLL = 256
@@ -90,7 +89,6 @@ static struct payload next_piece(const struct request *request, int64_t limit)
  * miss, but short ones at first let it start sooner, unless it is busy sending to us. */
 static int64_t local_piece_limit(struct channel *channel, const struct request *request)
 {
-
     const struct lane *lane = channel->lane;
     int64_t left = request->bytes - request->position;
     bool wants_half = request->position < SHORT_PIECES_UNTIL && left > HALF_CELL + SHM_INLINE_LIMIT &&
