@@ -75,9 +75,9 @@ def shortcut(procedure: Procedure, name: str, prefix: str) -> list[str]:
         argument = parameter.name
         if parameter.kind.shape is Shape.BUFFER and procedure.descriptors:
             conditions.append(f"is_plain({argument})")
-            argument = f"data_from({argument}->base)"
+            argument = f"buffer_from({argument}->base)"
         elif parameter.kind.shape is Shape.BUFFER:
-            argument = f"data_from({argument})"
+            argument = f"buffer_from({argument})"
         elif parameter.kind.shape is Shape.STATUS:
             argument = f"status_from({argument})"
         elif follows_copies(function, parameter):

@@ -1,10 +1,17 @@
 /* The forms in which arguments reach a function's body, whichever ABI or language they came from. */
 #pragma once
 
+#include "api/constants.h"
 #include "base/compiler.h"
 
 struct datatype;
 struct object;
+
+/* Whether it stands for MPI_IN_PLACE or MPI_BUFFER_AUTOMATIC, and so holds no data. */
+static inline bool buffer_is_special(const void *buffer)
+{
+    return buffer == TN_IN_PLACE || buffer == TN_BUFFER_AUTOMATIC;
+}
 
 /* An array of counts or displacements as the user passed it: of int, or of 64-bit integers. */
 struct counts {

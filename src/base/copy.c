@@ -8,6 +8,24 @@ static void copy_portable(void *to, const void *from, size_t bytes)
 
 struct copy_kernels copy_kernels = {"portable", copy_portable, copy_portable, copy_portable};
 
+void copy_past_caches(void *to, const void *from, int64_t bytes, int pace)
+{
+    const int64_t step = 1024;
+    int64_t done = 0;
+    /* Steps end where lines do, so that no line is written both ways. */
+    for (int64_t end = step - (int64_t)((uintptr_t)to % CACHE_LINE); pace && end + step <= bytes;
+         end += step) {
+        copy_kernels.streaming(address_at(to, done), address_at(from, done), end - done);
+        cpu_delay(pace);
+        done = end;
+    }
+    (bytes < CACHE_LINE ? copy_portable : copy_kernels.streaming)(address_at(to, done),
+                                                                  address_at(from, done), bytes - done);
+#if defined(__x86_64__)
+    __builtin_ia32_sfence();
+#endif
+}
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 #include <immintrin.h>

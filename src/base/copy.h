@@ -12,8 +12,7 @@ extern struct copy_kernels {
     void (*cached)(void *to, const void *from, size_t bytes);
     /* Writes whole lines without fetching them first, which pays when another core holds them. */
     void (*overwriting)(void *to, const void *from, size_t bytes);
-    /* Keeps `to` out of the caches. Call `copy_fence` before telling another thread of the data. */
-    void (*streaming)(void *to, const void *from, size_t bytes);
+    void (*streaming)(void *to, const void *from, size_t bytes); /* for `copy_past_caches` */
 } copy_kernels;
 
 enum {
@@ -22,20 +21,8 @@ enum {
     OVERWRITE_FROM = 16384
 };
 
-static inline void copy_fence(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_sfence();
-#endif
-}
-
-/* For a reader that goes through a far core's lines with many small loads, each of which would wait in turn:
- * asks for the lines up to `end`, having asked up to `*fetched`. */
-static inline void fetch_lines_until(const void *data, int64_t *fetched, int64_t end)
-{
-    for (; *fetched < end; *fetched += CACHE_LINE)
-        prefetch_for_write(address_at(data, *fetched));
-}
+/* Keeps `to` out of the caches. It rests for `pace` cycles after each KiB. */
+void copy_past_caches(void *to, const void *from, int64_t bytes, int pace);
 
 /* Copies the first and the last `width` bytes, which covers up to twice that many. */
 ALWAYS_INLINE void copy_both_ends(char *to, const char *from, int64_t bytes, int width)

@@ -102,16 +102,6 @@ ALWAYS_INLINE void payload_write(const struct payload *payload, char *to, bool i
         copy_bytes(to, from, payload->bytes);
 }
 
-/* Unpacks data that came on a channel, or with none from this rank's own memory. */
-ALWAYS_INLINE void payload_scatter(const struct channel *channel, const struct datatype *type, void *buffer,
-                                   int64_t position, const void *data, int64_t bytes)
-{
-    if (channel && channel->link.distance.is_far && bytes > CACHE_LINE)
-        datatype_scatter_from_afar(type, buffer, position, data, bytes);
-    else
-        datatype_scatter(type, buffer, position, data, bytes);
-}
-
 ALWAYS_INLINE bool channel_put_local(struct channel *channel, struct packet header,
                                      const struct payload *payload)
 {

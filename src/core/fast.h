@@ -7,6 +7,7 @@
 #include "core/pool.h"
 #include "core/protocol.h"
 #include "core/spin.h"
+#include "core/store.h"
 
 ALWAYS_INLINE struct packet message_header(const struct route *route, enum packet_kind kind)
 {
@@ -97,7 +98,7 @@ ALWAYS_INLINE void receive_eager(struct channel *channel, const struct packet *p
 {
     const void *data = shm_payload(&channel->link, packet);
     if (type && !type->contiguous)
-        payload_scatter(channel, type, buffer, 0, data, packet->length);
+        store_scattered(channel, type, buffer, 0, data, packet->length);
     else
         copy_bytes(address_at(buffer, type ? type->true_lower : 0), data, packet->length);
     channel->messages_received++;

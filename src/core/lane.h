@@ -27,7 +27,9 @@ struct lane {
     struct link user_steps;        /* tasks that wait for an application thread */
     struct link pressing_channels; /* those on which we await an answer */
     int64_t task_count, task_steps, unfinished_sends;
-    int throttles; /* network peers that we have told not to send eagerly */
+    int throttles;  /* network peers that we have told not to send eagerly */
+    bool has_idled; /* a wait has found nothing to do since the last paced piece */
+    int pace;       /* see `pace_for` in store.c */
     _Atomic bool has_user_steps;
     _Atomic uint32_t polls; /* others watch it to tell whether anybody attends this lane */
     struct shm_port port;

@@ -5,53 +5,9 @@
 
 enum {
     PULL_PIECE = 128 * 1024,
-    CONSUMED_PIECE = 512,
-    LONGEST_EARLY_END = 16 * CELL_BYTES, /* about what a stream has on its way */
-    LONG_BUFFER = 2 << 20
+
+    LONGEST_EARLY_END = 16 * CELL_BYTES /* about what a stream has on its way */
 };
-
-OUT_OF_LINE static void consume_from_afar(struct consumer *consumer, int64_t position, const void *data,
-                                          int64_t bytes)
-{
-    int64_t fetched = CACHE_LINE;
-    for (int64_t done = 0; done < bytes; done += CONSUMED_PIECE) {
-        fetch_lines_until(data, &fetched, smaller(bytes, done + CONSUMED_PIECE + PAGE_BYTES));
-        consumer->consume(consumer, position + done, address_at(data, done),
-                          smaller(CONSUMED_PIECE, bytes - done));
-    }
-}
-
-/* Puts bytes of the message where the receive wants them, dropping any that do not fit. */
-ALWAYS_INLINE void store(const struct channel *channel, struct request *request, int64_t position,
-                         const void *data, int64_t bytes)
-{
-    bytes = smaller(bytes, request->bytes - position);
-    if (bytes <= 0)
-        return;
-    if (request_has(request, REQUEST_CONSUMED)) {
-        struct consumer *consumer = request->buffer;
-        (channel && channel->link.distance.is_far ? consume_from_afar : consumer->consume)(consumer, position,
-                                                                                           data, bytes);
-    } else if (!request->type->contiguous) {
-        payload_scatter(channel, request->type, request->buffer, position, data, bytes);
-    } else {
-        void *to = address_at(request->buffer, request->type->true_lower + position);
-        if (to == data)
-            return;
-        /* A long buffer is seldom in the caches, nor are its pages in the TLB. Those misses overlap with this
-         * copy. */
-        for (int64_t at = bytes;
-             request->bytes >= LONG_BUFFER && at < smaller(2 * bytes, request->bytes - position);
-             at += PAGE_BYTES)
-            prefetch_for_write(address_at(to, at));
-        if (unlikely(request->bytes >= settings.streaming_copy) && bytes >= CACHE_LINE) {
-            copy_kernels.streaming(to, data, bytes);
-            copy_fence();
-        } else {
-            copy_bytes(to, data, bytes);
-        }
-    }
-}
 
 static char *contiguous_buffer(const struct request *request)
 {

@@ -95,12 +95,9 @@ static int64_t local_piece_limit(struct channel *channel, const struct request *
                       !lane->posted.length && list_is_empty(&lane->transfers);
     bool is_sparing = request->bytes > settings.eager_limit;
     int64_t room = left <= INLINE_PIECE ? left : shm_prepare_piece(&channel->link, is_sparing, wants_half);
-    /* Cores that share a way to memory get more through it when their reads and writes alternate finely. */
     distance_count_turns(&channel->link.distance, 1);
     if (room)
-        return request->bytes >= settings.streaming_copy && !channel->link.distance.is_far
-                   ? smaller(room, HALF_CELL)
-                   : room;
+        return room;
     /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
     return shm_cells_are_read(&channel->link) ? INLINE_PIECE : 0;
 }

@@ -76,6 +76,7 @@ ALWAYS_INLINE int wait_locked(struct wait *wait, struct lane *lane, bool (*is_ov
         bool moved = lane_poll(lane);
         if (is_over(wait))
             break;
+        lane->has_idled |= !moved;
         lane_unlock(lane);
         if (take_user_steps(lane) || moved || wait->moved) {
             idleness_end(&idleness);

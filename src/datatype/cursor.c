@@ -6,7 +6,7 @@
 
 enum {
     BOUNCE_BYTES = 16384,
-    FETCHED_PIECE = 2048,
+
     /* A run of records over this much memory is seldom in the nearer caches. */
     LONG_SPAN = 1 << 20
 };
@@ -130,17 +130,6 @@ void datatype_scatter(const struct datatype *type, void *buffer, int64_t positio
                       int64_t bytes)
 {
     move_elements(type, buffer, position, packed, bytes, UNPACK);
-}
-
-void datatype_scatter_from_afar(const struct datatype *type, void *buffer, int64_t position,
-                                const void *packed, int64_t bytes)
-{
-    int64_t fetched = CACHE_LINE;
-    for (int64_t done = 0; done < bytes; done += FETCHED_PIECE) {
-        fetch_lines_until(packed, &fetched, smaller(bytes, done + 2 * FETCHED_PIECE));
-        datatype_scatter(type, buffer, position + done, address_at(packed, done),
-                         smaller(FETCHED_PIECE, bytes - done));
-    }
 }
 
 void datatype_copy(void *to, const struct datatype *to_type, const void *from,

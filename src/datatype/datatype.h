@@ -97,10 +97,6 @@ void datatype_gather_over(const struct datatype *type, const void *buffer, int64
 void datatype_scatter(const struct datatype *type, void *buffer, int64_t position, const void *packed,
                       int64_t bytes);
 
-/* For a source that a far core holds. */
-void datatype_scatter_from_afar(const struct datatype *type, void *buffer, int64_t position,
-                                const void *packed, int64_t bytes);
-
 /* Packs `bytes` bytes, from `position` in the packed form of the elements at `buffer`. A piece may start
  * and end anywhere, even inside a number. */
 static inline void datatype_pack(const struct datatype *type, const void *buffer, int64_t position,

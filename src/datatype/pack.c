@@ -16,7 +16,7 @@ static int check_room(const void *packed, int64_t size, int64_t position, int64_
                     "the data takes %" PRId64 " bytes, but the packed buffer has %" PRId64
                     " after position %" PRId64,
                     bytes, size - position, position);
-    if (bytes && (packed == TN_IN_PLACE || packed == TN_BUFFER_AUTOMATIC))
+    if (bytes && buffer_is_special(packed))
         return fail(TN_ERR_BUFFER, "the packed buffer may not be MPI_IN_PLACE or MPI_BUFFER_AUTOMATIC");
     return bytes && !packed ? fail(TN_ERR_ARG, "the packed buffer is a null pointer") : TN_SUCCESS;
 }

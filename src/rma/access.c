@@ -192,7 +192,7 @@ ALWAYS_INLINE int check_operand(struct buffer origin)
         return fail(TN_ERR_COUNT, "the origin count is %" PRId64 "; it must not be negative", origin.count);
     if (unlikely(!origin.address) && origin.type->true_lower == 0 && bytes_of(origin))
         return fail(TN_ERR_BUFFER, "the origin buffer is NULL, which only MPI_NO_OP allows");
-    if (unlikely(origin.address == TN_IN_PLACE || origin.address == TN_BUFFER_AUTOMATIC) && bytes_of(origin))
+    if (unlikely(buffer_is_special(origin.address)) && bytes_of(origin))
         return fail(TN_ERR_BUFFER, "the origin buffer may not be MPI_IN_PLACE or MPI_BUFFER_AUTOMATIC");
     return 0;
 }

@@ -16,12 +16,6 @@ enum {
     COUNTED_FENCE_RANKS = 8
 };
 
-#if defined(__x86_64__)
-#define STORES_KEEP_ORDER true
-#else
-#define STORES_KEEP_ORDER false
-#endif
-
 int window_fail_rank(const struct win *win, int rank)
 {
     if (rank == TN_PROC_NULL)
@@ -120,7 +114,7 @@ static struct win *new_window(struct comm *comm, int flavor)
     win->rank = comm->rank;
     win->size = comm->size;
     win->flavor = flavor;
-    win->flushes_fence = !STORES_KEEP_ORDER || flavor == TN_WIN_FLAVOR_SHARED;
+    win->lends_addresses = flavor == TN_WIN_FLAVOR_SHARED;
     win->targets = allocate_zeroed(comm->size, sizeof *win->targets);
     win->cards = NEW_ARRAY(struct card, comm->size);
     win->scope.errhandler = errhandler_predefined(TN_ERRORS_ARE_FATAL);

@@ -31,7 +31,8 @@ void window_give_way(struct win *win)
 
 ALWAYS_INLINE void complete_stores(struct win *win, enum completion completion)
 {
-    if (completion == COMPLETE_REMOTELY && unlikely(win->flushes_fence))
+    /* Otherwise the fence is left to the next get; see `fence_stores`. */
+    if (completion == COMPLETE_REMOTELY && (!STORES_KEEP_ORDER || unlikely(win->lends_addresses)))
         fence_stores();
     atomic_signal_fence(memory_order_seq_cst);
     window_tick(win);
@@ -69,8 +70,7 @@ int api_win_lock(int lock_type, int rank, int assertion, struct win *win)
     error = open_by_lock(win, target);
     uint8_t flags = lock_type == TN_LOCK_EXCLUSIVE ? FLAG_EXCLUSIVE : win->lock_count > 1 ? FLAG_MAY_PASS : 0;
     lane_unlock(win->lane);
-    /* Loads may follow, which we do not see, if the program has the address. */
-    if (rank == win->rank || win->flushes_fence)
+    if (rank == win->rank || win->lends_addresses)
         window_note_read(win);
     if (error || !(assertion & TN_MODE_NOCHECK))
         return error ? error : target_lock(target, flags);

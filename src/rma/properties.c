@@ -136,7 +136,7 @@ int api_win_shared_query(struct win *win, int rank, int64_t *size, int64_t *disp
     const struct target *target = window_target(win, rank);
     if (!target->mapped && win->flavor == TN_WIN_FLAVOR_SHARED)
         return fail(TN_ERR_NO_MEM, "cannot map rank %d's part of the window", rank);
-    win->flushes_fence = true; /* from now on, the program may load other ranks' memory itself */
+    win->lends_addresses = true;
     *size = target->mapped ? target->size : 0;
     *disp_unit = target->unit;
     *(void **)baseptr = target->base;

@@ -18,14 +18,12 @@ enum {
 void copy_block_of_window(void *to, const void *from, int64_t bytes)
 {
     uintptr_t apart = to > from ? (uintptr_t)to - (uintptr_t)from : (uintptr_t)from - (uintptr_t)to;
-    if (unlikely(apart < (uintptr_t)bytes)) {
+    if (unlikely(apart < (uintptr_t)bytes))
         memmove(to, from, bytes);
-    } else if (unlikely(bytes >= larger(settings.streaming_copy, CACHE_LINE))) {
-        copy_kernels.streaming(to, from, bytes);
-        copy_fence();
-    } else {
+    else if (unlikely(bytes >= settings.streaming_copy))
+        copy_past_caches(to, from, bytes, 0);
+    else
         copy_bytes(to, from, bytes);
-    }
 }
 
 /* The lock holds its owner's rank in the job, plus one. An owner waits for nothing. */

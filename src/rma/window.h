@@ -73,11 +73,11 @@ struct win {
     struct card *cards;
     /* These lists grow at the head and never shrink, so they may be walked without the lock. */
     _Atomic(struct target *) first_target, first_unmapped;
-    bool needs_serving;         /* some rank reaches this one's memory by messages */
-    _Atomic bool flushes_fence; /* a flush cannot leave that to a get; see `fence_stores` */
-    bool is_distant_pair;       /* two ranks that share no memory */
-    bool counts_fences;         /* in shared memory; see active_target.c */
-    int64_t arrivals;           /* what that count reaches at the last fence that this rank entered */
+    bool needs_serving;           /* some rank reaches this one's memory by messages */
+    _Atomic bool lends_addresses; /* the program may load other ranks' memory itself, which we do not see */
+    bool is_distant_pair;         /* two ranks that share no memory */
+    bool counts_fences;           /* in shared memory; see active_target.c */
+    int64_t arrivals;             /* what that count reaches at the last fence that this rank entered */
 
     /* As an origin. */
     int lock_count;        /* targets opened by MPI_Win_lock */
@@ -176,6 +176,12 @@ ALWAYS_INLINE void window_note_read(struct win *win)
  * order, only a later load can tell whether it has left the store buffer. So the fence, which costs more than
  * the put and the flush together, is left to the thread's next get. */
 extern THREAD_LOCAL bool has_unfenced_stores;
+
+#if defined(__x86_64__)
+#define STORES_KEEP_ORDER true
+#else
+#define STORES_KEEP_ORDER false
+#endif
 
 ALWAYS_INLINE void fence_stores(void)
 {

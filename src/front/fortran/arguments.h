@@ -7,17 +7,13 @@
 #include "front/language.h"
 #include "front/scratch.h"
 
-static UNUSED void *data_from(void *buffer)
+static UNUSED void *buffer_from(void *buffer)
 {
     if (unlikely(is_sentinel(buffer, sentinels.in_place)))
         return MPI_IN_PLACE;
+    if (unlikely(is_sentinel(buffer, sentinels.buffer_automatic)))
+        return MPI_BUFFER_AUTOMATIC;
     return unlikely(is_sentinel(buffer, sentinels.bottom)) ? MPI_BOTTOM : buffer;
-}
-
-/* Also for a buffer that is to be attached. */
-static UNUSED void *buffer_from(void *buffer)
-{
-    return is_sentinel(buffer, sentinels.buffer_automatic) ? MPI_BUFFER_AUTOMATIC : data_from(buffer);
 }
 
 static UNUSED MPI_Status *status_from(void *status)

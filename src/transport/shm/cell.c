@@ -64,15 +64,12 @@ bool shm_has_cell(struct shm_port *port, bool is_sparing)
     return port->spare_next < port->spare_end;
 }
 
-static bool take_cell(struct shm_port *port, uint32_t *cell)
+/* One must be free. */
+static uint32_t take_cell(struct shm_port *port)
 {
-    if (!shm_has_cell(port, false))
-        return false;
     if (shm_has_warm_cell(port))
-        *cell = port->kept[--port->kept_end % KEPT_CELL_LIMIT];
-    else
-        *cell = (uint32_t)segment.own_index * CELLS_PER_RANK + port->spare[port->spare_next++];
-    return true;
+        return port->kept[--port->kept_end % KEPT_CELL_LIMIT];
+    return (uint32_t)segment.own_index * CELLS_PER_RANK + port->spare[port->spare_next++];
 }
 
 /* Has the lowest of the kept cells be taken next. */
@@ -89,34 +86,31 @@ static void choose_lowest(struct shm_port *port)
 
 int64_t shm_prepare_piece(struct shm_link *link, bool is_sparing, bool wants_half)
 {
-    if (link->second_half)
+    if (link->next_half < link->end_half)
         return HALF_CELL;
     if (!shm_has_cell(link->port, is_sparing))
         return 0;
-    bool is_warm = shm_has_warm_cell(link->port);
-    if (is_warm)
-        choose_lowest(link->port);
-    link->wants_half = is_warm && wants_half;
-    return link->wants_half ? HALF_CELL : CELL_BYTES;
+    if (!shm_has_warm_cell(link->port))
+        return CELL_BYTES;
+    choose_lowest(link->port);
+    if (!wants_half)
+        return CELL_BYTES;
+    link->next_half = 2 * take_cell(link->port);
+    link->end_half = link->next_half + 2;
+    return HALF_CELL;
 }
 
 bool shm_take_place(struct shm_link *link, int64_t length, struct shm_place *place)
 {
-    bool fits_half = length <= HALF_CELL;
-    if (link->second_half && fits_half) {
-        *place = (struct shm_place){link->second_half, true};
-        link->second_half = 0;
+    if (link->next_half < link->end_half && length <= HALF_CELL) {
+        uint32_t half = link->next_half++;
+        *place = (struct shm_place){half, link->next_half == link->end_half};
         link->cell_is_warm = true;
         return true;
     }
-    uint32_t cell;
-    link->cell_is_warm = shm_has_warm_cell(link->port);
-    if (!take_cell(link->port, &cell))
+    if (!shm_has_cell(link->port, false))
         return false;
-    bool splits = link->wants_half && link->cell_is_warm && fits_half;
-    *place = (struct shm_place){2 * cell, !splits};
-    link->wants_half = false;
-    if (splits)
-        link->second_half = 2 * cell + 1;
+    link->cell_is_warm = shm_has_warm_cell(link->port);
+    *place = (struct shm_place){2 * take_cell(link->port), true};
     return true;
 }

@@ -51,9 +51,8 @@ struct shm_link {
     int index;
     uint32_t written_at_last_cell, consumed_at_last_send;
     struct shm_distance distance;
-    bool cell_is_warm; /* the one just reserved is in our cache */
-    bool wants_half;
-    uint32_t second_half; /* of a cell whose first half has been sent, or 0 */
+    bool cell_is_warm;            /* the one just reserved is in our cache */
+    uint32_t next_half, end_half; /* what is left of a cell that was taken for two short pieces */
     uint32_t rings_while_cold, consumed_when_ranked;
     /* Lines of `out` that hold old payload, in which any byte could look like a stamp. */
     bool holds_payload[RING_LINES + RING_SLACK];
