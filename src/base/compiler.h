@@ -57,6 +57,24 @@ static inline void prefetch_for_write(const char *address)
 #endif
 }
 
+/* Moves a line from this core's caches to the one that all cores share, where another finds it sooner.
+ * Processors that cannot do that take the instruction as a no-op. */
+static inline void cache_demote(const char *address UNUSED)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("cldemote %0" : : "m"(*address));
+#endif
+}
+
+static inline bool cpu_is_intel(void)
+{
+#if defined(__x86_64__)
+    return __builtin_cpu_is("intel");
+#else
+    return false;
+#endif
+}
+
 /* One turn of a spin loop. Without it, leaving the loop costs a pipeline flush. */
 static inline void cpu_relax(void)
 {

@@ -14,6 +14,7 @@
 enum {
     BOARD = FITS_BOARD | OUTERMOST,
     KERNEL_BOARD = BOARD | HAS_KERNEL,
+    ONCE_IN_PAIR = COPIES_ONCE | PAIR,
     EARNED = BOARD_EARNED_BYTES
 };
 
@@ -55,6 +56,7 @@ static const struct algorithm scatterv[] = {
     {"direct",   scatter_direct,          0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm allgather[] = {
+    {"direct",   allgather_direct,        0,                          ONCE_IN_PAIR,   64 * KIB + 1, ANY},
     {"shared",   allgather_shared,        BOARD,                      WATCHABLE,      0,            ANY},
     {"shared",   allgather_shared,        BOARD,                      0,              16 * KIB,     ANY},
     {"direct",   allgather_direct,        0,                          PAIR,           0,            ANY},
@@ -65,6 +67,8 @@ static const struct algorithm allgather[] = {
     {"doubling", allgather_doubling,      0,                          0,              0,            ANY},
     {0}};
 static const struct algorithm alltoall[] = {
+    {"direct",   alltoall_direct,         0,                          ONCE_IN_PAIR,   32 * KIB + 1, ANY},
+    {"direct",   alltoall_direct,         0,                          COPIES_ONCE,    1024 * KIB,   ANY},
     {"shared",   alltoall_shared,         BOARD,                      0,              0,            ANY},
     {"doubling", alltoall_doubling,       0,                          THRONGED,       0,            256},
     {"direct",   alltoall_direct,         0,                          CROWDED,        0,            ANY},

@@ -12,17 +12,18 @@ enum trait {
     ONE_HOST = 1 << 2,
     CROWDED = 1 << 3, /* one host, with more ranks than cores */
     NETWORK = 1 << 4,
-    CLUSTERED = 1 << 5,  /* a network, on which some ranks share a host */
-    FITS_BOARD = 1 << 6, /* one host, and few enough ranks for each to watch all the others */
-    WATCHABLE = 1 << 7,  /* the same, even when a turn carries almost nothing */
-    THRONGED = 1 << 8,   /* crowded, and too many for a chain through all ranks, or a ring for each pair */
+    CLUSTERED = 1 << 5,   /* a network, on which some ranks share a host */
+    FITS_BOARD = 1 << 6,  /* one host, and few enough ranks for each to watch all the others */
+    WATCHABLE = 1 << 7,   /* the same, even when a turn carries almost nothing */
+    THRONGED = 1 << 8,    /* crowded, and too many for a chain through all ranks, or a ring for each pair */
+    COPIES_ONCE = 1 << 9, /* one host, on whose processor long messages are direct: see core/direct.h */
 
     /* These are of a call. */
-    COMMUTATIVE = 1 << 9,
-    HOSTS_IN_ORDER = 1 << 10, /* reducing host by host gives the right result */
-    HAS_KERNEL = 1 << 11,     /* a predefined operation on contiguous data */
-    OUTERMOST = 1 << 12,      /* not a part of another algorithm */
-    STANDING_IN = 1 << 13     /* for an algorithm whose board is not there */
+    COMMUTATIVE = 1 << 10,
+    HOSTS_IN_ORDER = 1 << 11, /* reducing host by host gives the right result */
+    HAS_KERNEL = 1 << 12,     /* a predefined operation on contiguous data */
+    OUTERMOST = 1 << 13,      /* not a part of another algorithm */
+    STANDING_IN = 1 << 14     /* for an algorithm whose board is not there */
 };
 
 struct team {

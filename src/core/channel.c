@@ -26,6 +26,7 @@ struct channel *channel_open(struct lane *lane, int process)
     list_init(&channel->backlog);
     list_init(&channel->streams);
     list_init(&channel->busy);
+    list_init(&channel->direct.receives);
     if (process_is_local(process))
         shm_link_init(&channel->link, &lane->port, process_local_index(process));
     else

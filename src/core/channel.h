@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/copy.h"
+#include "core/direct.h"
 #include "core/lane.h"
 #include "core/process.h"
 #include "datatype/datatype.h"
@@ -47,6 +48,7 @@ struct channel {
         struct arrival *arrival;
         struct request *receive;
         int64_t position, bytes;
+        uint64_t lent_address;
     } inflow;
     /* The last offer whose data does not follow, and its receive if that came before any of the head. */
     uint32_t last_offer;
@@ -54,6 +56,7 @@ struct channel {
     struct request *takes_head;
     void *bulk; /* where a network is putting bulk data */
     bool bulk_is_ours;
+    struct direct direct;
 };
 
 /* A packet's payload: a prefix, then packed bytes. With no type, the buffer is plain bytes. */

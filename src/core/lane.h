@@ -23,6 +23,7 @@ struct lane {
     bool delivering;               /* a packet is being acted on, and is still at the head of its ring */
     struct link busy_channels;     /* those with something left to send */
     struct link transfers;         /* receives whose data is on its way */
+    struct link reading_channels;  /* those with direct receives */
     struct link tasks;             /* those to advance at the next poll */
     struct link user_steps;        /* tasks that wait for an application thread */
     struct link pressing_channels; /* those on which we await an answer */
@@ -30,6 +31,7 @@ struct lane {
     int throttles;  /* network peers that we have told not to send eagerly */
     bool has_idled; /* a wait has found nothing to do since the last paced piece */
     int pace;       /* see `pace_for` in store.c */
+    void *bounce;   /* see direct.h */
     _Atomic bool has_user_steps;
     _Atomic uint32_t polls; /* others watch it to tell whether anybody attends this lane */
     struct shm_port port;
@@ -70,7 +72,13 @@ ALWAYS_INLINE void lane_add_need(struct lane *lane, enum lane_need need)
                           memory_order_relaxed);
 }
 
+ALWAYS_INLINE bool lane_has_data_to_move(const struct lane *lane)
+{
+    return !list_is_empty(&lane->busy_channels) || !list_is_empty(&lane->transfers) ||
+           !list_is_empty(&lane->reading_channels);
+}
+
 ALWAYS_INLINE bool lane_has_turns_to_take(const struct lane *lane)
 {
-    return lane->task_count || !list_is_empty(&lane->busy_channels) || !list_is_empty(&lane->transfers);
+    return lane->task_count || lane_has_data_to_move(lane);
 }

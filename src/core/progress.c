@@ -38,7 +38,7 @@ ALWAYS_INLINE void dispatch(struct channel *channel, const struct packet *packet
         receive_on_data(channel, packet, payload, packet->length);
         break;
     case PACKET_ACCEPT:
-        send_on_accept(channel, packet);
+        send_on_accept(channel, packet, payload);
         break;
     case PACKET_END:
         send_on_end(channel, packet);
@@ -146,6 +146,8 @@ bool lane_poll(struct lane *lane)
         moved |= network_poll();
     if (!list_is_empty(&lane->busy_channels))
         moved |= advance_sends(lane);
+    if (!list_is_empty(&lane->reading_channels))
+        moved |= direct_advance(lane);
     if (!list_is_empty(&lane->tasks))
         moved |= tasks_advance(lane);
     if (moved)

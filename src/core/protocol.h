@@ -5,6 +5,7 @@
  *     synchronous    SYNCHRONOUS ->                          <- a signal once it is matched
  *       or           OFFER (data follows), MORE ... ->       <- END once it is matched
  *     rendezvous     OFFER ->       <- ACCEPT       DATA ... ->       [<- END]
+ *       or           a direct message: see direct.h
  *
  * To a local peer, the first DATA go straight after the OFFER, which hides the round trip. This head is
  * dropped unless a receive is there before it, and the ACCEPT says which.
@@ -22,17 +23,21 @@ enum {
     OFFER_DATA_FOLLOWS = 1,
     OFFER_WANTS_END = 2,
     OFFER_IS_SYNCHRONOUS = 4,
+    OFFER_IS_DIRECT = 8, /* if data follows too, it is a loan */
     /* These are the receiver's own notes. */
-    OFFER_WANTS_SIGNAL = 8,
-    OFFER_WAS_RESCUED = 16, /* see rescue.h */
-    OFFER_IS_FILLING = 32,
+    OFFER_WANTS_SIGNAL = 16,
+    OFFER_WAS_RESCUED = 32, /* see rescue.h */
+    OFFER_IS_FILLING = 64,
 
     ACCEPT_WILL_END = 1,
     ACCEPT_IN_PLACE = 2, /* the receive's buffer is contiguous, so a network may send it all as bulk */
     ACCEPT_TAKES_HEAD = 4,
+    ACCEPT_PERMITS = 8, /* the payload is a permit */
 
     END_CANCELLED = 1,
     END_EARLY = 2,
+    END_WAS_FAST = 4, /* these two settle the bet on a direct message */
+    END_WAS_SLOW = 8,
 
     HEAD_RECEIVE = -1 /* what the DATA of a head name as their receive */
 };
@@ -69,7 +74,7 @@ struct arrival {
 
 /* send.c */
 void send_advance(struct channel *channel, bool *moved);
-void send_on_accept(struct channel *channel, const struct packet *packet);
+void send_on_accept(struct channel *channel, const struct packet *packet, const void *payload);
 void send_on_end(struct channel *channel, const struct packet *packet);
 void send_on_data_gone(struct request *request);
 void send_cancel(struct request *request);
@@ -79,6 +84,13 @@ void receive_on_message(struct channel *channel, const struct packet *packet, co
 void receive_on_more(struct channel *channel, const void *data, int64_t bytes);
 void receive_on_data(struct channel *channel, const struct packet *packet, const void *data, int64_t bytes);
 void receive_cancel(struct request *request);
+void receive_end_send(struct channel *channel, int32_t send, uint32_t flags);
+
+/* NULL for a consumer, or a type with gaps. */
+char *receive_contiguous_buffer(const struct request *request);
+
+/* Asks for the data of a receive that is REQUEST_RECEIVING. */
+void receive_stream(struct channel *channel, struct request *request, bool takes_head);
 
 /* The fast path of a stream: delivers one-line messages from the ring for as long as each is for the oldest
  * receive. Returns the packet at which it stopped, or NULL if it ran out of packets or receives. */

@@ -1,15 +1,16 @@
 /* The receiver's side: from a match to the last byte in the user's buffer. See protocol.h. */
+#include "base/clock.h"
 #include "core/fast.h"
 #include "core/network.h"
 #include "core/rescue.h"
 
 enum {
     PULL_PIECE = 128 * 1024,
-
+    TIMED_BYTES = 4 * CELL_BYTES,
     LONGEST_EARLY_END = 16 * CELL_BYTES /* about what a stream has on its way */
 };
 
-static char *contiguous_buffer(const struct request *request)
+char *receive_contiguous_buffer(const struct request *request)
 {
     if (request_has(request, REQUEST_CONSUMED) || !request->type->contiguous)
         return NULL;
@@ -28,7 +29,7 @@ ALWAYS_INLINE void note_match(struct request *request, int source, int tag, uint
         request->bytes = bytes;
 }
 
-static void end_send(struct channel *channel, int32_t send, uint32_t flags)
+void receive_end_send(struct channel *channel, int32_t send, uint32_t flags)
 {
     channel_post(channel, &(struct packet){.source = send, .check = flags, .kind = PACKET_END}, NULL);
 }
@@ -36,42 +37,26 @@ static void end_send(struct channel *channel, int32_t send, uint32_t flags)
 static void acknowledge_match(struct channel *channel, const struct offer *offer)
 {
     if (offer->flags & OFFER_WANTS_END)
-        end_send(channel, offer->request, 0);
+        receive_end_send(channel, offer->request, 0);
     else if (offer->flags & OFFER_WANTS_SIGNAL)
         shm_signal(&channel->link);
 }
 
 /* The transfer is over when the sender's stream reaches `position`, which each of our own reads moves down.
  */
-static void start_transfer(struct channel *channel, struct request *request, const struct envelope *envelope,
-                           bool is_in_time)
+void receive_stream(struct channel *channel, struct request *request, bool takes_head)
 {
-    const struct offer *offer = &envelope->offer;
-    char *buffer = contiguous_buffer(request);
-    bool to_self = channel->process == job.rank;
-    if (buffer && offer->address && to_self && request->bytes)
-        memcpy(buffer, (void *)(uintptr_t)offer->address, request->bytes);
-    if (request->bytes == 0 || (buffer && offer->address && to_self)) {
-        end_send(channel, offer->request, 0);
-        request_finish(request);
-        return;
-    }
-    bool may_pull = buffer && offer->address && !request->error && process_is_reachable(channel->process);
+    char *buffer = receive_contiguous_buffer(request);
+    bool may_pull =
+        buffer && request->transfer.address && !request->error && process_is_reachable(channel->process);
     request->object.flags |= may_pull ? REQUEST_ENDS_SEND : 0;
-    request->process = channel->process;
-    request->partner = offer->request;
-    request->ordinal = envelope->ordinal;
-    request->transfer.address = offer->address;
-    request_set_state(request, REQUEST_RECEIVING);
     list_append(&channel->lane->transfers, &request->transfer.link);
-    lane_add_need(channel->lane, NEEDS_TURNS);
     if (channel->network)
         network_needs_polls();
-    bool takes_head = is_in_time && !request->error;
     if (takes_head)
         channel->takes_head = request;
     struct packet accept = {.context = (uint64_t)request->bytes,
-                            .source = offer->request,
+                            .source = request->partner,
                             .tag = request->object.handle,
                             .check = (may_pull ? ACCEPT_WILL_END : 0) | (buffer ? ACCEPT_IN_PLACE : 0) |
                                      (takes_head ? ACCEPT_TAKES_HEAD : 0),
@@ -79,12 +64,60 @@ static void start_transfer(struct channel *channel, struct request *request, con
     channel_post(channel, &accept, NULL);
 }
 
+static void start_transfer(struct channel *channel, struct request *request, const struct envelope *envelope,
+                           bool is_in_time)
+{
+    const struct offer *offer = &envelope->offer;
+    char *buffer = receive_contiguous_buffer(request);
+    bool to_self = channel->process == job.rank;
+    if (buffer && offer->address && to_self && request->bytes)
+        memcpy(buffer, (void *)(uintptr_t)offer->address, request->bytes);
+    if (request->bytes == 0 || (buffer && offer->address && to_self)) {
+        receive_end_send(channel, offer->request, 0);
+        request_finish(request);
+        return;
+    }
+    request->process = channel->process;
+    request->partner = offer->request;
+    request->ordinal = envelope->ordinal;
+    request->transfer.address = offer->address;
+    request_set_state(request, REQUEST_RECEIVING);
+    lane_add_need(channel->lane, NEEDS_TURNS);
+    if (!(offer->flags & OFFER_IS_DIRECT) || !direct_receive(channel, request))
+        receive_stream(channel, request, is_in_time && !request->error);
+}
+
+/* Starts the transfer of the channel's last message, if that is lent and we can still take it. */
+static bool take_loan(struct channel *channel, struct request *request, struct envelope envelope)
+{
+    if (!(envelope.offer.flags & OFFER_IS_DIRECT) || !direct_take_loan(channel, envelope.ordinal))
+        return false;
+    envelope.offer.address = channel->inflow.lent_address;
+    channel->inflow.arrival = NULL;
+    channel->inflow.receive = NULL;
+    channel->inflow.bytes = 0;
+    start_transfer(channel, request, &envelope, false);
+    return true;
+}
+
+/* The first pieces of a message are timed, for direct messages to be measured against. */
+static void store_piece(struct channel *channel, struct request *request, int64_t position, const void *data,
+                        int64_t bytes)
+{
+    bool is_timed = request->bytes >= direct_least_bytes && position < TIMED_BYTES && bytes >= HALF_CELL &&
+                    !request->error && (!request->type || request->type->contiguous) && !channel->network;
+    int64_t start = is_timed ? clock_now() : 0;
+    store(channel, request, position, data, bytes);
+    if (is_timed)
+        direct_note_cell(&channel->direct, bytes, clock_now() - start);
+}
+
 static void finish_transfer(struct channel *channel, struct request *request)
 {
     list_remove(&request->transfer.link);
     request->position = larger(request->position, request->bytes);
     if (request_has(request, REQUEST_ENDS_SEND))
-        end_send(channel, request->partner, 0);
+        receive_end_send(channel, request->partner, 0);
     request_finish(request);
 }
 
@@ -94,7 +127,7 @@ bool receive_pull(struct request *request)
         return false;
     int64_t bytes = smaller(request->position, PULL_PIECE);
     int64_t from = request->position - bytes;
-    struct iovec local = {contiguous_buffer(request) + from, bytes};
+    struct iovec local = {receive_contiguous_buffer(request) + from, bytes};
     struct iovec remote = {(void *)(uintptr_t)(request->transfer.address + from), bytes};
     if (!process_read(request->process, &local, 1, &remote, 1))
         return false;
@@ -127,13 +160,13 @@ void receive_on_data(struct channel *channel, const struct packet *packet, const
     if (!request)
         return;
     int64_t position = (int64_t)packet->context;
-    store(channel, request, position, data, bytes);
+    store_piece(channel, request, position, data, bytes);
     if (position + bytes >= smaller(request->position, request->bytes)) {
         finish_transfer(channel, request);
     } else if (request_has(request, REQUEST_ENDS_SEND) && request->position == request->bytes &&
                request->bytes - position <= smaller(request->bytes / 2, LONGEST_EARLY_END)) {
         request_clear(request, REQUEST_ENDS_SEND);
-        end_send(channel, request->partner, END_EARLY);
+        receive_end_send(channel, request->partner, END_EARLY);
     }
 }
 
@@ -158,7 +191,7 @@ void receive_on_more(struct channel *channel, const void *data, int64_t bytes)
     if (arrival && arrival_data(arrival) + channel->inflow.position != data)
         copy_bytes(arrival_data(arrival) + channel->inflow.position, data, bytes);
     else if (!arrival && request)
-        store(channel, request, channel->inflow.position, data, bytes);
+        store_piece(channel, request, channel->inflow.position, data, bytes);
     channel->inflow.position += bytes;
     if (channel->inflow.position < channel->inflow.bytes)
         return;
@@ -174,9 +207,9 @@ void *receive_place_bulk(struct channel *channel, const struct packet *packet, i
 {
     if (packet->kind == PACKET_DATA) {
         struct request *request = receive_of_data(channel, packet, bytes);
-        if (!request || !contiguous_buffer(request))
+        if (!request || !receive_contiguous_buffer(request))
             protocol_broken(channel, "data that was not asked for");
-        return contiguous_buffer(request) + packet->context;
+        return receive_contiguous_buffer(request) + packet->context;
     }
     if (packet->kind != PACKET_MORE)
         protocol_broken(channel, "bulk data of an unknown kind");
@@ -184,8 +217,8 @@ void *receive_place_bulk(struct channel *channel, const struct packet *packet, i
     if (channel->inflow.arrival)
         return arrival_data(channel->inflow.arrival) + channel->inflow.position;
     struct request *request = channel->inflow.receive;
-    if (request && !request->error && contiguous_buffer(request))
-        return contiguous_buffer(request) + channel->inflow.position;
+    if (request && !request->error && receive_contiguous_buffer(request))
+        return receive_contiguous_buffer(request) + channel->inflow.position;
     return NULL;
 }
 
@@ -212,6 +245,8 @@ void receive_arrival(struct request *request, struct arrival *arrival)
     if (unlikely(envelope->offer.flags & OFFER_WAS_RESCUED)) {
         await_more(request, envelope);
         rescue_deliver(request, arrival);
+    } else if (channel->inflow.arrival == arrival && take_loan(channel, request, *envelope)) {
+        unexpected_free(lane, arrival);
     } else if (channel->inflow.arrival == arrival) {
         channel->inflow.receive = request;
         await_more(request, envelope);
@@ -249,7 +284,8 @@ OUT_OF_LINE static void receive_envelope(struct channel *channel, const struct p
         protocol_broken(channel, "a message out of turn");
     if (header_bytes)
         memcpy(&envelope.offer, payload, sizeof envelope.offer);
-    if (unlikely(envelope.offer.bytes < 0 || envelope.offer.flags >= OFFER_WANTS_SIGNAL))
+    if (unlikely(envelope.offer.bytes < 0 || envelope.offer.flags >= OFFER_WANTS_SIGNAL ||
+                 (channel->network && envelope.offer.flags & OFFER_IS_DIRECT)))
         protocol_broken(channel, "a malformed offer");
     if (packet->kind == PACKET_SYNCHRONOUS && !channel->network)
         envelope.offer.flags |= OFFER_WANTS_SIGNAL;
@@ -265,13 +301,16 @@ OUT_OF_LINE static void receive_envelope(struct channel *channel, const struct p
             start_transfer(channel, request, &envelope, true);
         return;
     }
+    channel->inflow.position = 0;
+    channel->inflow.lent_address = envelope.offer.address;
+    if (request && take_loan(channel, request, envelope))
+        return;
     if (request) {
         acknowledge_match(channel, &envelope.offer);
         await_more(request, &envelope);
     }
     channel->inflow.arrival = arrival;
     channel->inflow.receive = request;
-    channel->inflow.position = 0;
     channel->inflow.bytes = envelope.offer.bytes;
     receive_on_more(channel, payload + header_bytes, packet->length - header_bytes);
 }

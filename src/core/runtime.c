@@ -32,6 +32,7 @@ static void init_lane(struct lane *lane, int index)
     list_init(&lane->busy_channels);
     list_init(&lane->pressing_channels);
     list_init(&lane->transfers);
+    list_init(&lane->reading_channels);
     list_init(&lane->tasks);
     list_init(&lane->user_steps);
     shm_port_init(&lane->port, index);
@@ -95,6 +96,7 @@ static int open_transports(void)
     one_copy_open();
     introduce_job();
     spin_configure();
+    direct_configure();
     /* Checks are made on the general path. */
     single_packet_limit = settings.check ? -1 : smaller(settings.eager_limit, CELL_BYTES);
     for (int index = 0; index < LANE_COUNT; index++)
@@ -137,8 +139,8 @@ static bool is_drained(struct wait *wait)
 {
     struct drain *drain = (struct drain *)wait;
     struct lane *lane = drain->comm.lane;
-    return list_is_empty(&lane->busy_channels) && list_is_empty(&lane->transfers) &&
-           !(drain->sends_too && lane->unfinished_sends) && (lane != lanes || network_is_drained());
+    return !lane_has_data_to_move(lane) && !(drain->sends_too && lane->unfinished_sends) &&
+           (lane != lanes || network_is_drained());
 }
 
 static void drain_lanes(bool sends_too)

@@ -96,6 +96,9 @@ static int64_t local_piece_limit(struct channel *channel, const struct request *
     bool is_sparing = request->bytes > settings.eager_limit;
     int64_t room = left <= INLINE_PIECE ? left : shm_prepare_piece(&channel->link, is_sparing, wants_half);
     distance_count_turns(&channel->link.distance, 1);
+    /* A line is so slow between Intel's cores that an even earlier start pays for more pieces. */
+    if (room == HALF_CELL && request->position < CELL_BYTES && cpu_is_intel())
+        return HALF_CELL / 2;
     if (room)
         return room;
     /* If other peers hold all our cells, they may do so for long, and the ring alone must do. */
@@ -139,14 +142,21 @@ static bool put_header(struct channel *channel, struct request *request)
     bool eager = request->bytes <= settings.eager_limit && !channel_is_throttled(channel) && !unbuffered &&
                  !own_receive_waits(channel, request);
     bool wants_end = !eager || request_has(request, REQUEST_SYNCHRONOUS);
+    bool direct = request->bytes >= direct_least_bytes && !channel->network && channel->process != job.rank &&
+                  contiguous_data(request) && direct_is_chosen(channel, request->bytes, !wants_end);
+    eager &= !(direct && wants_end);
+    if (direct && eager)
+        direct_lend(channel);
     bool whole =
         !wants_end && request->bytes <= single_packet_limit &&
         (channel->network ? request->bytes <= PACKET_PAYLOAD_LIMIT
                           : request->bytes <= SHM_INLINE_LIMIT || shm_has_cell(channel->link.port, false));
     struct offer offer = {request->bytes, 0, request->object.handle,
                           (eager ? OFFER_DATA_FOLLOWS : 0) | (wants_end ? OFFER_WANTS_END : 0) |
+                              (direct ? OFFER_IS_DIRECT : 0) |
                               (request_has(request, REQUEST_SYNCHRONOUS) ? OFFER_IS_SYNCHRONOUS : 0)};
-    if (!eager && !channel->network && (request->bytes >= PULL_THRESHOLD || channel->process == job.rank))
+    if (direct ||
+        (!eager && !channel->network && (request->bytes >= PULL_THRESHOLD || channel->process == job.rank)))
         offer.address = (uintptr_t)contiguous_data(request);
     bool data_fits = whole || (eager && request->bytes <= OFFER_PIECE);
     struct payload payload = next_piece(request, data_fits ? request->bytes : 0);
@@ -162,7 +172,8 @@ static bool put_header(struct channel *channel, struct request *request)
 
     request->started = true;
     request->ordinal = ++channel->messages_sent;
-    request->partner = eager ? 0 : put_head(channel, request);
+    request->partner = eager || direct ? 0 : put_head(channel, request);
+    channel->direct.lent = eager && direct ? request : NULL;
     request->position = eager ? payload.bytes : request->bytes;
     struct counters *counters = &channel->lane->counters;
     counters->messages_sent++;
@@ -180,6 +191,19 @@ enum step {
     STEP_LAST,
     STEP_LAST_PENDING /* the network will say when the data has gone */
 };
+
+static bool has_permit(const struct request *request)
+{
+    return request_state(request) == REQUEST_STREAMING && request->check & ACCEPT_PERMITS;
+}
+
+/* What we read ourselves ends up in the right cache, so that comes first. */
+static enum step write_piece(struct channel *channel, struct request *request)
+{
+    if (!list_is_empty(&channel->lane->reading_channels))
+        return STEP_NO_ROOM;
+    return direct_write(channel, contiguous_data(request), request->bytes) ? STEP_TAKEN : STEP_LAST;
+}
 
 static enum step put_piece(struct channel *channel, struct request *request)
 {
@@ -206,10 +230,24 @@ static enum step put_piece(struct channel *channel, struct request *request)
 static enum step put_next(struct channel *channel, struct request *request)
 {
     if (request->started)
-        return put_piece(channel, request);
-    if (!put_header(channel, request))
+        return has_permit(request) ? write_piece(channel, request) : put_piece(channel, request);
+    if (!put_header(channel, request) || channel->direct.lent)
         return STEP_NO_ROOM;
     return request->position == request->bytes ? STEP_LAST : STEP_TAKEN;
+}
+
+/* Afterwards the lent send is an ordinary eager one, or else an offered one. */
+static void close_loan(struct channel *channel)
+{
+    struct request *request = channel->direct.lent;
+    channel->direct.lent = NULL;
+    if (direct_withdraw(channel)) {
+        bet_settle(&channel->direct.reading, false);
+        return;
+    }
+    list_remove(&request->entry.link);
+    await_end(channel, request);
+    request_set_state(request, REQUEST_OFFERED);
 }
 
 struct request *send_offer(struct channel *channel, struct route route, const void *buffer,
@@ -250,6 +288,12 @@ static bool advance_queue(struct channel *channel, struct link *queue)
     struct request *request = CONTAINER_OF(queue->next, struct request, entry.link);
     if (!request_has(request, REQUEST_IS_SEND))
         return channel_put_copy(channel, request);
+    if (request == channel->direct.lent) {
+        if (direct_loan_is_open(channel))
+            return false;
+        close_loan(channel);
+        return true;
+    }
     enum step step = put_next(channel, request);
     if (step == STEP_LAST || step == STEP_LAST_PENDING)
         list_remove(&request->entry.link);
@@ -269,19 +313,30 @@ void send_advance(struct channel *channel, bool *moved)
 static struct request *answered_send(struct channel *channel, const struct packet *packet)
 {
     struct request *request = request_named(channel->lane, packet->source);
+    if (request && request == channel->direct.lent)
+        close_loan(channel);
     if (unlikely(!request || request->process != channel->process ||
                  !request_has(request, REQUEST_AWAITS_END) || request_state(request) < REQUEST_QUEUED))
         protocol_broken(channel, "an answer to a message that awaits none");
     return request;
 }
 
-void send_on_accept(struct channel *channel, const struct packet *packet)
+void send_on_accept(struct channel *channel, const struct packet *packet, const void *payload)
 {
     struct request *request = answered_send(channel, packet);
+    /* A direct copy has failed. */
+    if (unlikely(has_permit(request))) {
+        list_remove(&request->entry.link);
+        request_set_state(request, REQUEST_OFFERED);
+    }
     if (unlikely(packet->context > (uint64_t)request->bytes ||
                  (packet->check & ACCEPT_TAKES_HEAD && packet->context != (uint64_t)request->bytes) ||
+                 (packet->check & ACCEPT_PERMITS &&
+                  (channel->network || packet->length != sizeof(struct permit))) ||
                  request_state(request) != REQUEST_OFFERED))
         protocol_broken(channel, "a request for data that was not offered");
+    if (packet->check & ACCEPT_PERMITS)
+        memcpy(&channel->direct.granted, payload, sizeof(struct permit));
     if (!(packet->check & ACCEPT_WILL_END))
         stop_awaiting_end(channel, request);
     request->position = packet->check & ACCEPT_TAKES_HEAD ? request->partner : 0;
@@ -297,6 +352,8 @@ void send_on_end(struct channel *channel, const struct packet *packet)
     struct request *request = answered_send(channel, packet);
     stop_awaiting_end(channel, request);
     request->object.flags |= packet->check & END_CANCELLED ? REQUEST_CANCELLED : 0;
+    if (packet->check & (END_WAS_FAST | END_WAS_SLOW))
+        bet_settle(&channel->direct.reading, packet->check & END_WAS_FAST);
     /* A queued send still owes data that follows its offer. A streaming one has been read by its receiver,
      * unless the END is early. */
     if (request_state(request) == REQUEST_QUEUED ||
@@ -309,10 +366,13 @@ void send_on_end(struct channel *channel, const struct packet *packet)
 
 void send_cancel(struct request *request)
 {
-    enum request_state state = request_state(request);
-    if (state == REQUEST_STREAMING || request_has(request, REQUEST_CANCELLED) || request->process < 0)
+    if (request_state(request) == REQUEST_STREAMING || request_has(request, REQUEST_CANCELLED) ||
+        request->process < 0)
         return;
     struct channel *channel = channel_to(request_lane(request), request->process);
+    if (request == channel->direct.lent)
+        close_loan(channel);
+    enum request_state state = request_state(request);
     if (state == REQUEST_QUEUED && !request->started) {
         list_remove(&request->entry.link);
         request->object.flags |= REQUEST_CANCELLED;

@@ -13,7 +13,8 @@ enum {
     SLOWEST_PACE = 150
 };
 
-/* Many small loads from a far core's lines would each wait in turn, so the lines are asked for ahead. */
+/* Many small loads from a far core's lines would each wait in turn, so the lines are asked for ahead.
+ * Intel's prefetchers do that better by themselves. */
 void store_from_afar(const struct datatype *type, void *buffer, int64_t position, const void *data,
                      int64_t bytes)
 {

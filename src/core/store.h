@@ -29,7 +29,7 @@ void store_in_long_buffer(const struct channel *channel, const struct request *r
 ALWAYS_INLINE void store_scattered(const struct channel *channel, const struct datatype *type, void *buffer,
                                    int64_t position, const void *data, int64_t bytes)
 {
-    if (channel && channel->link.distance.is_far && bytes > CACHE_LINE)
+    if (channel && channel->link.distance.is_far && bytes > CACHE_LINE && !cpu_is_intel())
         store_from_afar(type, buffer, position, data, bytes);
     else
         store_in_parts(type, buffer, position, data, bytes);

@@ -2,6 +2,7 @@
  * Senders take turns, so the order of arrival at rank 0 is known, and so is every match. */
 // ranks: 2 4
 // env: TERN_UNEXPECTED_LIMIT=20K
+// env: TERN_DIRECT=always
 #include <mpi.h>
 
 #include "pattern.h"

@@ -2,8 +2,9 @@
 // ranks: 1 2 3
 // env: TERN_ONE_COPY=off TERN_HELPER=off
 // env: TERN_EAGER_LIMIT=0
-// env: TERN_FAKE_FAR=on
-// env: TERN_WAIT=sleep TERN_STREAMING_COPY=1K
+// env: TERN_FAKE_FAR=on TERN_DIRECT=never
+// env: TERN_DIRECT=always TERN_FAKE_CORES=3
+// env: TERN_WAIT=sleep TERN_STREAMING_COPY=1K TERN_DIRECT=never
 #include <mpi.h>
 
 #include "pattern.h"

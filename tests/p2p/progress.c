@@ -2,6 +2,8 @@
  * other sends only after its own side is complete, so without progress the test hangs. */
 // ranks: 2
 // env: TERN_ONE_COPY=off
+// env: TERN_DIRECT=always
+// env: TERN_DIRECT=never
 #include <mpi.h>
 
 #include "pattern.h"

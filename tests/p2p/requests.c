@@ -1,5 +1,6 @@
 /* Null peers, cancellation, lifetimes, buffers and generalized requests. */
 // ranks: 1 2
+// env: TERN_DIRECT=always
 #include <mpi.h>
 
 #include "pattern.h"

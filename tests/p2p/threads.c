@@ -1,6 +1,7 @@
 /* Threads that share a communicator, threads on their own, and threads that wait on each other. */
 // ranks: 1 2
 // env: TERN_WAIT=sleep
+// env: TERN_DIRECT=always
 #include <mpi.h>
 
 #include "pattern.h"

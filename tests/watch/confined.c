@@ -1,27 +1,12 @@
-/* Runs a command with the kernel refusing process_vm_readv, process_vm_writev and membarrier, as some
- * containers do. */
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
+/* Runs a command with the kernel refusing process_vm_readv, process_vm_writev and membarrier. */
+#include "refuse.h"
+
 #include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 int main(int argc, char **argv)
 {
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 3, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 2, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 1, 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-    };
-    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
-    if (argc > 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0)
+    if (argc > 1 && refuse_system_call(SYS_process_vm_readv) && refuse_system_call(SYS_process_vm_writev) &&
+        refuse_system_call(SYS_membarrier))
         execv(argv[1], argv + 1);
     perror("confined");
     return 1;

@@ -251,8 +251,7 @@ static void count_lane(struct account *account, struct lane *lane, const struct 
             account->balance += sent * weight_of(job.rank, process) - received * weight_of(process, job.rank);
     }
     account->history += (uint64_t)lane->task_steps;
-    account->blocked &= list_is_empty(&lane->busy_channels) && list_is_empty(&lane->transfers) &&
-                        list_is_empty(&lane->user_steps);
+    account->blocked &= !lane_has_data_to_move(lane) && list_is_empty(&lane->user_steps);
     account->posted += lane->posted.length;
     account->unexpected += lane->unexpected.length;
     account->unexpected_bytes += lane->counters.unexpected_bytes;

@@ -18,7 +18,8 @@ void distance_measure(struct shm_distance *distance)
     /* A probe that has not changed came from our own cache.  */
     if (probe != distance->probe_seen)
         distance->is_far = transfer > FAR_NANOSECONDS;
-    distance->is_far |= settings.fake_far;
+    /* On Intel's processors a line takes about as long as the limit, and far ranks' habits suit them. */
+    distance->is_far |= settings.fake_far || cpu_is_intel();
     distance->probe_seen = probe;
     atomic_store_explicit(distance->own_probe, ++distance->probes_sent, memory_order_relaxed);
     distance->turns_until_probe = TURNS_PER_PROBE;

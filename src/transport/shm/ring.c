@@ -5,7 +5,8 @@
 
 enum {
     RINGS_BEFORE_HOT = 16,
-    TURNS_PER_CREDIT = 4 /* for measuring the distance */
+    DEMOTED_CELL_BYTES = 1024, /* more takes longer than it saves */
+    TURNS_PER_CREDIT = 4       /* for measuring the distance */
 };
 
 void shm_port_init(struct shm_port *port, int lane)
@@ -64,6 +65,15 @@ void shm_link_prepare(struct shm_link *link)
         touch((char *)link->out + at);
         touch((char *)link->in + at);
     }
+}
+
+void shm_demote(const struct shm_link *link, const struct packet *packet, int64_t length)
+{
+    bool in_cell = length > SHM_INLINE_LIMIT;
+    const char *start = in_cell ? shm_payload(link, packet) : (const char *)packet;
+    int64_t bytes = in_cell ? DEMOTED_CELL_BYTES : (int64_t)sizeof *packet + length;
+    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
+        cache_demote(start + at);
 }
 
 bool shm_refresh_room(struct shm_link *link, uint32_t lines)

@@ -24,12 +24,21 @@ enum {
     SHM_INLINE_LIMIT = RING_SLACK * CACHE_LINE - sizeof(struct packet)
 };
 
+/* What the two ranks settle about a message that is copied once. The core gives these meaning. */
+struct shm_direct {
+    _Alignas(CACHE_LINE) _Atomic uint64_t loan;
+    _Atomic uint64_t ticket;
+    _Atomic int64_t bytes_written; /* ever */
+    _Atomic bool has_failed;
+};
+
 struct shm_ring {
-    /* The receiver writes the first two, and the sender writes the lines. */
+    /* The receiver writes `consumed` and `polled`, and the sender writes the lines. */
     APART _Atomic uint32_t consumed; /* lines, ever */
-    APART _Atomic bool polled;       /* if false, the sender must ring the doorbell */
-    APART _Atomic uint32_t probe;    /* the sender steps it, and the receiver times reading it */
-    APART char mailbox[CACHE_LINE];  /* used in one ring of each pair; see shm.h */
+    struct shm_direct direct;
+    APART _Atomic bool polled;      /* if false, the sender must ring the doorbell */
+    APART _Atomic uint32_t probe;   /* the sender steps it, and the receiver times reading it */
+    APART char mailbox[CACHE_LINE]; /* used in one ring of each pair; see shm.h */
     APART char lines[RING_LINES + RING_SLACK][CACHE_LINE];
 };
 

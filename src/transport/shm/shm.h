@@ -101,6 +101,9 @@ void shm_link_warm(struct shm_link *link);
 bool shm_has_packets(struct shm_port *port);
 
 void shm_ring_doorbell(struct shm_port *port, struct shm_rank *rank, int sender);
+/* For a packet that was just published and is not one of a burst: lets its reader find it sooner. */
+void shm_demote(const struct shm_link *link, const struct packet *packet, int64_t length);
+
 bool shm_refresh_room(struct shm_link *link, uint32_t lines);
 void shm_return_credit(struct shm_link *link);
 
@@ -248,6 +251,7 @@ ALWAYS_INLINE uint8_t shm_advance_ring(struct shm_link *link, int64_t length)
 ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int64_t length)
 {
     uint8_t stamp;
+    bool is_alone = link->consumed != link->consumed_at_last_send;
     if (packet == link->mailbox) {
         stamp = (uint8_t)(link->mailbox_stamp + link->out_line);
         atomic_store_explicit(&link->has_mailbox, false, memory_order_relaxed);
@@ -260,6 +264,8 @@ ALWAYS_INLINE void shm_publish(struct shm_link *link, struct packet *packet, int
     packet->length = (uint16_t)length;
     /* Pairs with the acquire in `shm_peek`. */
     __atomic_store_n(&packet->stamp, stamp, __ATOMIC_RELEASE);
+    if (length > MAILBOX_PAYLOAD && is_alone && link->distance.is_far)
+        shm_demote(link, packet, length);
 
     atomic_signal_fence(memory_order_seq_cst);
     if (unlikely(!atomic_load_explicit(&link->out->polled, memory_order_relaxed)))
@@ -285,8 +291,11 @@ ALWAYS_INLINE const struct packet *shm_look(const struct shm_link *link)
 /* After a packet whose answer takes longer to make than a message's. */
 ALWAYS_INLINE void shm_expect_slow_answer(struct shm_link *link, enum shm_rest rest)
 {
-    if (link->port->rest)
-        shm_give_turn(link, rest);
+    if (!link->port->rest)
+        return;
+    shm_give_turn(link, rest);
+    if (rest >= REST_FOR_ACCESS && link->distance.is_far)
+        cache_demote((char *)link->mailbox);
 }
 
 /* The next packet from the peer, or NULL. It stays there until `shm_consume`. */

@@ -1,0 +1,86 @@
+/* Which messages are direct. On Intel's processors a core reads another's cache no faster than it reads
+ * memory, so one copy beats two when:
+ *
+ *  - the buffers do not fit in a core's cache anyway, and both ranks can copy at once; or
+ *  - the receiver's cache still holds the data, because the sender has not rewritten it.
+ *
+ * Data that was just written takes twice as long this way, as the sender must then win its lines back. Only
+ * the time of a read tells the two cases apart, so shorter messages are a bet. */
+#include "base/clock.h"
+#include "base/settings.h"
+#include "boot/boot.h"
+#include "core/protocol.h"
+#include "core/spin.h"
+
+#include <unistd.h>
+
+/* The values of `settings.direct`. */
+enum direct_setting {
+    DIRECT_AUTO,
+    DIRECT_TIMED,
+    DIRECT_ALWAYS,
+    DIRECT_NEVER
+};
+
+enum {
+    MIB = 1 << 20,
+    /* A system call and the pinning of pages must be repaid. */
+    LEAST_BYTES = CELL_BYTES + 1,
+    LEAST_SHARED_BYTES = 2 * CELL_BYTES,
+    LEAST_CERTAIN_BYTES = MIB / 2,
+    /* One message in this many goes through cells, to keep the time to beat up to date. */
+    MOST_IN_A_ROW = 256
+};
+
+int64_t direct_least_bytes = INT64_MAX;
+static int64_t certain_bytes = INT64_MAX;
+
+void direct_configure(void)
+{
+    int64_t choice = settings.one_copy ? settings.direct : DIRECT_NEVER;
+    if (choice == DIRECT_NEVER || (choice == DIRECT_AUTO && !cpu_is_intel()))
+        return;
+    certain_bytes = choice == DIRECT_ALWAYS ? LEAST_BYTES
+                                            : larger(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, LEAST_CERTAIN_BYTES);
+    direct_least_bytes = spins_before_polling ? LEAST_BYTES : certain_bytes;
+}
+
+bool direct_is_chosen(struct channel *channel, int64_t bytes, bool needs_loan)
+{
+    struct direct *direct = &channel->direct;
+    /* What queues behind a loan needs the helper, if the program goes off to compute. */
+    if (needs_loan && !settings.helper)
+        return false;
+    return bytes >= certain_bytes ||
+           (++direct->sent_in_a_row % MOST_IN_A_ROW != 0 && bet_place(&direct->reading, bytes));
+}
+
+bool direct_is_shared(struct channel *channel, int64_t bytes)
+{
+    if (bytes >= certain_bytes)
+        return !job.oversubscribed;
+    /* If we send too, the sender is likely to be busy with that. */
+    return bytes >= LEAST_SHARED_BYTES && !channel->lane->unfinished_sends &&
+           bet_place(&channel->direct.sharing, bytes);
+}
+
+void direct_note_cell(struct direct *direct, int64_t bytes, int64_t nanoseconds)
+{
+    int64_t time = nanoseconds * MIB / bytes;
+    /* Page faults and interrupts only ever add time. */
+    direct->cell_time = direct->cell_time ? smaller(time, direct->cell_time + direct->cell_time / 16) : time;
+}
+
+uint32_t direct_judge(struct direct *direct, int64_t bytes)
+{
+    if (bytes >= certain_bytes || !direct->bytes_read)
+        return 0;
+    /* The sender's writing is slow if the program has read the buffer since the last message. What it wrote
+     * must then come over from its cache once more, so it has to beat our own reading clearly. */
+    if (direct->is_shared)
+        bet_settle(&direct->sharing, direct->bytes_read < bytes &&
+                                         clock_now() - direct->began_at < direct->reading_time * 7 / 4);
+    /* Through cells, the receiver also waits for the first one to be filled. */
+    int64_t time_to_beat = direct->cell_time + direct->cell_time / 5;
+    return direct->reading_time * MIB / direct->bytes_read < time_to_beat ? END_WAS_FAST : END_WAS_SLOW;
+}
