@@ -8,11 +8,12 @@
 #include <sched.h>
 
 enum {
-    LONGEST_PIECE = 512 * 1024,
+    LONGEST_PIECE = 1 << 20,
     /* A loan lasts about as long as the message would take through cells. */
     LOAN_BYTES_PER_NANOSECOND = 8,
-    /* From this size, a sender that computes has its helper woken to write. */
-    WORTH_WAKING = 4 * LONGEST_PIECE
+    /* From this size, a sender that computes has its helper woken to write. Short pieces let it join in. */
+    WORTH_WAKING = 2 << 20,
+    WOKEN_PIECE = 128 << 10
 };
 
 static uint64_t loan_of(uint32_t ordinal)
@@ -69,11 +70,16 @@ static uint64_t end_of_tickets(const struct permit *permit, int64_t bytes)
 /* The position of a piece that is now ours to copy, or -1. Tickets only ever grow, so an old permit gets
  * none.
  */
-static int64_t take_ticket(struct shm_ring *ring, const struct permit *permit, int64_t bytes)
+static int64_t take_ticket(const struct shm_link *link, bool writes, const struct permit *permit, int64_t bytes)
 {
-    for (uint64_t ticket = ring->direct.ticket; ticket < end_of_tickets(permit, bytes);)
+    struct shm_ring *ring = writes ? link->out : link->in;
+    /* The receiver gets the first ticket. So of two pieces, a core copies the same one whichever way they go,
+     * and finds in its own cache what comes back. */
+    bool is_backwards = writes == (segment.own_index < link->index);
+    uint64_t end = end_of_tickets(permit, bytes);
+    for (uint64_t ticket = ring->direct.ticket; ticket < end;)
         if (atomic_compare_exchange_weak(&ring->direct.ticket, &ticket, ticket + 1))
-            return (int64_t)(ticket - permit->first_ticket) * permit->piece_bytes;
+            return (int64_t)(is_backwards ? end - 1 - ticket : ticket - permit->first_ticket) * permit->piece_bytes;
     return -1;
 }
 
@@ -94,7 +100,7 @@ bool direct_write(struct channel *channel, const void *data, int64_t bytes)
     struct shm_ring *ring = channel->link.out;
     /* A new page of the buffer would be made on the node of whoever writes it first. */
     bool may_write = permit->node == own_node() && process_is_reachable(channel->process);
-    int64_t position = may_write ? take_ticket(ring, permit, bytes) : -1;
+    int64_t position = may_write ? take_ticket(&channel->link, true, permit, bytes) : -1;
     if (position < 0)
         return false;
     int64_t piece = smaller(permit->piece_bytes, bytes - position);
@@ -129,7 +135,9 @@ static void begin(struct channel *channel, struct request *request)
     struct direct *direct = &channel->direct;
     char *buffer = receive_contiguous_buffer(request);
     direct->is_shared = buffer && direct_is_shared(channel, request->bytes);
-    int64_t piece = direct->is_shared ? round_up(request->bytes / 2, PAGE_BYTES) : request->bytes;
+    bool wakes = direct->is_shared && request->bytes >= WORTH_WAKING && !channel->lane->unfinished_sends &&
+                 !rank_is_waiting(channel->link.peer);
+    int64_t piece = wakes ? WOKEN_PIECE : direct->is_shared ? round_up(request->bytes / 2, PAGE_BYTES) : request->bytes;
     direct->plan = (struct permit){(uintptr_t)buffer, direct->end_of_tickets, smaller(piece, LONGEST_PIECE),
                                    direct->is_shared ? own_node() : 0};
     direct->bytes_read = direct->reading_time = 0;
@@ -143,7 +151,7 @@ static void begin(struct channel *channel, struct request *request)
     channel_post(channel, &accept,
                  &(struct payload){.prefix = &direct->plan, .prefix_bytes = sizeof direct->plan});
     direct->began_at = clock_now();
-    if (request->bytes >= WORTH_WAKING && !rank_is_waiting(channel->link.peer))
+    if (wakes)
         bell_wake(channel->link.peer, SLEEPER_HELPER);
 }
 
@@ -152,7 +160,7 @@ static bool read_piece(struct channel *channel, struct request *request)
     struct direct *direct = &channel->direct;
     struct lane *lane = channel->lane;
     int64_t position =
-        direct->is_shared ? take_ticket(channel->link.in, &direct->plan, request->bytes) : direct->bytes_read;
+        direct->is_shared ? take_ticket(&channel->link, false, &direct->plan, request->bytes) : direct->bytes_read;
     if (position < 0)
         return false;
     char *buffer = receive_contiguous_buffer(request);
@@ -162,10 +170,10 @@ static bool read_piece(struct channel *channel, struct request *request)
     if (!copy_piece(channel, false, buffer ? buffer : lane->bounce, request->transfer.address, position,
                     piece))
         channel->link.in->direct.has_failed = true;
+    else if (!buffer)
+        store(NULL, request, 0, lane->bounce, piece);
     direct->reading_time += clock_now() - start;
     direct->bytes_read += piece;
-    if (!buffer && !channel->link.in->direct.has_failed)
-        store(NULL, request, 0, lane->bounce, piece);
     return true;
 }
 

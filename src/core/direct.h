@@ -48,7 +48,7 @@ struct direct {
     bool is_shared;
     int64_t bytes_read, bytes_written_before;
     int64_t began_at, reading_time;
-    int64_t cell_time; /* nanoseconds to copy a MiB out of cells, at best of late */
+    int64_t cell_time; /* nanoseconds to copy a MiB out of cells, as a rule */
     struct bet sharing;
 };
 

@@ -67,8 +67,9 @@ bool direct_is_shared(struct channel *channel, int64_t bytes)
 void direct_note_cell(struct direct *direct, int64_t bytes, int64_t nanoseconds)
 {
     int64_t time = nanoseconds * MIB / bytes;
-    /* Page faults and interrupts only ever add time. */
-    direct->cell_time = direct->cell_time ? smaller(time, direct->cell_time + direct->cell_time / 16) : time;
+    /* Steps of a fixed share settle a little under the median, however long a page fault or an interrupt is. */
+    int64_t known = direct->cell_time ? direct->cell_time : time;
+    direct->cell_time = larger(known - known / 8, smaller(time, known + known / 16));
 }
 
 uint32_t direct_judge(struct direct *direct, int64_t bytes)
