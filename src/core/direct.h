@@ -38,7 +38,8 @@ struct direct {
     int64_t lent_until;
     struct permit granted;
     struct bet reading;
-    uint32_t sent_in_a_row;
+    uint64_t prints[4]; /* of the buffers that were sent last */
+    uint32_t print_count, sent_in_a_row;
 
     /* As the receiver, which takes one message at a time. */
     struct link receives;
@@ -60,7 +61,7 @@ extern int64_t direct_least_bytes;
 void direct_configure(void);
 
 /* For the sender of a contiguous message of at least `direct_least_bytes` to a local rank. */
-bool direct_is_chosen(struct channel *channel, int64_t bytes, bool needs_loan);
+bool direct_is_chosen(struct channel *channel, const void *data, int64_t bytes, bool needs_loan);
 
 /* For the receiver: whether the sender gets a permit. */
 bool direct_is_shared(struct channel *channel, int64_t bytes);

@@ -4,8 +4,9 @@
  *  - the buffers do not fit in a core's cache anyway, and both ranks can copy at once; or
  *  - the receiver's cache still holds the data, because the sender has not rewritten it.
  *
- * Data that was just written takes twice as long this way, as the sender must then win its lines back. Only
- * the time of a read tells the two cases apart, so shorter messages are a bet. */
+ * Data that was just written takes twice as long this way, as the sender must then win its lines back. A few
+ * samples tell when it has changed. But it may have been rewritten with the same values, or have left the
+ * cache, and only the time of a read shows that: so shorter messages are a bet. */
 #include "base/clock.h"
 #include "base/settings.h"
 #include "boot/boot.h"
@@ -28,6 +29,7 @@ enum {
     LEAST_BYTES = CELL_BYTES + 1,
     LEAST_SHARED_BYTES = 2 * CELL_BYTES,
     LEAST_CERTAIN_BYTES = MIB / 2,
+    SAMPLES = 4,
     /* One message in this many goes through cells, to keep the time to beat up to date. */
     MOST_IN_A_ROW = 256
 };
@@ -45,14 +47,29 @@ void direct_configure(void)
     direct_least_bytes = spins_before_polling ? LEAST_BYTES : certain_bytes;
 }
 
-bool direct_is_chosen(struct channel *channel, int64_t bytes, bool needs_loan)
+static bool seems_unchanged(struct direct *direct, const char *data, int64_t bytes)
+{
+    uint64_t print = (uintptr_t)data;
+    for (int i = 0; i < SAMPLES; i++) {
+        uint64_t word;
+        memcpy(&word, data + bytes / (2 * SAMPLES) * (2 * i + 1), sizeof word);
+        print = 31 * print + word;
+    }
+    for (int i = 0; i < LENGTH_OF(direct->prints); i++)
+        if (direct->prints[i] == print)
+            return true;
+    direct->prints[direct->print_count++ % LENGTH_OF(direct->prints)] = print;
+    return false;
+}
+
+bool direct_is_chosen(struct channel *channel, const void *data, int64_t bytes, bool needs_loan)
 {
     struct direct *direct = &channel->direct;
     /* What queues behind a loan needs the helper, if the program goes off to compute. */
     if (needs_loan && !settings.helper)
         return false;
     return bytes >= certain_bytes ||
-           (++direct->sent_in_a_row % MOST_IN_A_ROW != 0 && bet_place(&direct->reading, bytes));
+           (seems_unchanged(direct, data, bytes) && ++direct->sent_in_a_row % MOST_IN_A_ROW != 0 && bet_place(&direct->reading, bytes));
 }
 
 bool direct_is_shared(struct channel *channel, int64_t bytes)

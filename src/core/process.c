@@ -88,6 +88,11 @@ void process_wake(int process)
     bell_ring(&segment.ranks[process_local_index(process)]);
 }
 
+bool process_is_waiting(int process)
+{
+    return rank_is_waiting(&segment.ranks[process_local_index(process)]);
+}
+
 bool process_is_polling(int process)
 {
     struct shm_rank *rank = &segment.ranks[process_local_index(process)];

@@ -30,6 +30,9 @@ int process_host(int process);
 /* Wakes a local process if it is asleep in a wait: call it after writing shared memory that it may poll. */
 void process_wake(int process);
 
+/* Whether a local process is in a wait, awake or not. Only a hint. */
+bool process_is_waiting(int process);
+
 /* Whether a local process is awake in a wait, and so would answer a packet at once. Only a hint. */
 bool process_is_polling(int process);
 

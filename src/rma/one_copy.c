@@ -8,6 +8,7 @@
 enum {
     BURST_LIMIT = 32,
     BURST_GAP = 30 * MICROSECOND, /* after which the target's helper is asleep again */
+    WORTH_WAKING = 256 << 10, /* a target that has no work of its own */
     MESSAGES_PER_LOOK = 16        /* at the clock, while a burst goes by message */
 };
 
@@ -37,6 +38,8 @@ bool one_copy_try(const struct access *access, const struct view *here, bool is_
     /* An active target is about to call MPI, and only a dynamic window's owner can check a range. */
     if (!target->control || !window_is_passive(win) || win->flavor == TN_WIN_FLAVOR_DYNAMIC ||
         !access->type->contiguous || !here->type->contiguous)
+        return false;
+    if (access->bytes >= WORTH_WAKING && process_is_waiting(target->process))
         return false;
     lane_lock(win->lane);
     bool pays = copying_pays(target);
