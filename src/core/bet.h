@@ -5,8 +5,8 @@
 #include "base/compiler.h"
 
 enum {
-    BET_FIRST_CREDIT = 15, /* four losses in a row use it up */
-    BET_MOST_CREDIT = 128,
+    BET_FIRST_CREDIT = 127, /* seven losses in a row use it up; the first few only warm the caches */
+    BET_MOST_CREDIT = 255,
     /* In bytes. */
     BET_SHORTEST_PAUSE = 1 << 20,
     BET_LONGEST_PAUSE = 64 << 20

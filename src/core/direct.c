@@ -9,8 +9,8 @@
 
 enum {
     LONGEST_PIECE = 1 << 20,
-    /* A loan lasts about as long as the message would take through cells. */
-    LOAN_BYTES_PER_NANOSECOND = 8,
+    /* A loan lasts a few times as long as the message takes, because its receiver may be reading another. */
+    LOAN_BYTES_PER_NANOSECOND = 3,
     /* From this size, a sender that computes has its helper woken to write. Short pieces let it join in. */
     WORTH_WAKING = 2 << 20,
     WOKEN_PIECE = 128 << 10
@@ -70,7 +70,8 @@ static uint64_t end_of_tickets(const struct permit *permit, int64_t bytes)
 /* The position of a piece that is now ours to copy, or -1. Tickets only ever grow, so an old permit gets
  * none.
  */
-static int64_t take_ticket(const struct shm_link *link, bool writes, const struct permit *permit, int64_t bytes)
+static int64_t take_ticket(const struct shm_link *link, bool writes, const struct permit *permit,
+                           int64_t bytes)
 {
     struct shm_ring *ring = writes ? link->out : link->in;
     /* The receiver gets the first ticket. So of two pieces, a core copies the same one whichever way they go,
@@ -79,7 +80,8 @@ static int64_t take_ticket(const struct shm_link *link, bool writes, const struc
     uint64_t end = end_of_tickets(permit, bytes);
     for (uint64_t ticket = ring->direct.ticket; ticket < end;)
         if (atomic_compare_exchange_weak(&ring->direct.ticket, &ticket, ticket + 1))
-            return (int64_t)(is_backwards ? end - 1 - ticket : ticket - permit->first_ticket) * permit->piece_bytes;
+            return (int64_t)(is_backwards ? end - 1 - ticket : ticket - permit->first_ticket) *
+                   permit->piece_bytes;
     return -1;
 }
 
@@ -134,10 +136,13 @@ static void begin(struct channel *channel, struct request *request)
 {
     struct direct *direct = &channel->direct;
     char *buffer = receive_contiguous_buffer(request);
-    direct->is_shared = buffer && direct_is_shared(channel, request->bytes);
-    bool wakes = direct->is_shared && request->bytes >= WORTH_WAKING && !channel->lane->unfinished_sends &&
+    direct->is_exchange = channel->lane->unfinished_sends;
+    direct->is_shared = buffer && direct_is_shared(direct, request->bytes);
+    bool wakes = direct->is_shared && request->bytes >= WORTH_WAKING && !direct->is_exchange &&
                  !rank_is_waiting(channel->link.peer);
-    int64_t piece = wakes ? WOKEN_PIECE : direct->is_shared ? round_up(request->bytes / 2, PAGE_BYTES) : request->bytes;
+    int64_t piece = wakes               ? WOKEN_PIECE
+                    : direct->is_shared ? round_up(request->bytes / 2, PAGE_BYTES)
+                                        : request->bytes;
     direct->plan = (struct permit){(uintptr_t)buffer, direct->end_of_tickets, smaller(piece, LONGEST_PIECE),
                                    direct->is_shared ? own_node() : 0};
     direct->bytes_read = direct->reading_time = 0;
@@ -159,8 +164,8 @@ static bool read_piece(struct channel *channel, struct request *request)
 {
     struct direct *direct = &channel->direct;
     struct lane *lane = channel->lane;
-    int64_t position =
-        direct->is_shared ? take_ticket(&channel->link, false, &direct->plan, request->bytes) : direct->bytes_read;
+    int64_t position = direct->is_shared ? take_ticket(&channel->link, false, &direct->plan, request->bytes)
+                                         : direct->bytes_read;
     if (position < 0)
         return false;
     char *buffer = receive_contiguous_buffer(request);
@@ -169,7 +174,7 @@ static bool read_piece(struct channel *channel, struct request *request)
     int64_t piece = smaller(direct->plan.piece_bytes, request->bytes - position), start = clock_now();
     if (!copy_piece(channel, false, buffer ? buffer : lane->bounce, request->transfer.address, position,
                     piece))
-        channel->link.in->direct.has_failed = true;
+        direct->has_failed = true;
     else if (!buffer)
         store(NULL, request, 0, lane->bounce, piece);
     direct->reading_time += clock_now() - start;
@@ -195,8 +200,8 @@ static bool advance(struct channel *channel)
     list_remove(&request->transfer.link);
     if (list_is_empty(&direct->receives))
         list_remove(&direct->busy);
-    if (unlikely(ring->direct.has_failed)) {
-        ring->direct.has_failed = false;
+    if (unlikely(direct->has_failed || (written && ring->direct.has_failed))) {
+        direct->has_failed = ring->direct.has_failed = false;
         request->transfer.address = 0;
         receive_stream(channel, request, false);
     } else {

@@ -46,7 +46,8 @@ struct direct {
     struct link busy;   /* in the lane's list while there are receives */
     struct permit plan; /* for the first of them; with no piece size, that has not begun */
     uint64_t end_of_tickets;
-    bool is_shared;
+    bool is_exchange; /* we send too, so the sender is likely to be busy receiving */
+    bool is_shared, has_failed;
     int64_t bytes_read, bytes_written_before;
     int64_t began_at, reading_time;
     int64_t cell_time; /* nanoseconds to copy a MiB out of cells, as a rule */
@@ -64,7 +65,7 @@ void direct_configure(void);
 bool direct_is_chosen(struct channel *channel, const void *data, int64_t bytes, bool needs_loan);
 
 /* For the receiver: whether the sender gets a permit. */
-bool direct_is_shared(struct channel *channel, int64_t bytes);
+bool direct_is_shared(struct direct *direct, int64_t bytes);
 
 /* The receiver has copied this much out of a cell, which is the time to beat. */
 void direct_note_cell(struct direct *direct, int64_t bytes, int64_t nanoseconds);

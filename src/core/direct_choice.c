@@ -69,22 +69,22 @@ bool direct_is_chosen(struct channel *channel, const void *data, int64_t bytes, 
     if (needs_loan && !settings.helper)
         return false;
     return bytes >= certain_bytes ||
-           (seems_unchanged(direct, data, bytes) && ++direct->sent_in_a_row % MOST_IN_A_ROW != 0 && bet_place(&direct->reading, bytes));
+           (seems_unchanged(direct, data, bytes) && ++direct->sent_in_a_row % MOST_IN_A_ROW != 0 &&
+            bet_place(&direct->reading, bytes));
 }
 
-bool direct_is_shared(struct channel *channel, int64_t bytes)
+bool direct_is_shared(struct direct *direct, int64_t bytes)
 {
     if (bytes >= certain_bytes)
         return !job.oversubscribed;
-    /* If we send too, the sender is likely to be busy with that. */
-    return bytes >= LEAST_SHARED_BYTES && !channel->lane->unfinished_sends &&
-           bet_place(&channel->direct.sharing, bytes);
+    return bytes >= LEAST_SHARED_BYTES && !direct->is_exchange && bet_place(&direct->sharing, bytes);
 }
 
 void direct_note_cell(struct direct *direct, int64_t bytes, int64_t nanoseconds)
 {
     int64_t time = nanoseconds * MIB / bytes;
-    /* Steps of a fixed share settle a little under the median, however long a page fault or an interrupt is. */
+    /* Steps of a fixed share settle a little under the median, however long a page fault or an interrupt is.
+     */
     int64_t known = direct->cell_time ? direct->cell_time : time;
     direct->cell_time = larger(known - known / 8, smaller(time, known + known / 16));
 }
@@ -98,7 +98,8 @@ uint32_t direct_judge(struct direct *direct, int64_t bytes)
     if (direct->is_shared)
         bet_settle(&direct->sharing, direct->bytes_read < bytes &&
                                          clock_now() - direct->began_at < direct->reading_time * 7 / 4);
-    /* Through cells, the receiver also waits for the first one to be filled. */
-    int64_t time_to_beat = direct->cell_time + direct->cell_time / 5;
-    return direct->reading_time * MIB / direct->bytes_read < time_to_beat ? END_WAS_FAST : END_WAS_SLOW;
+    /* Through cells, the receiver would also wait for the first one, and fill some if it sends too. */
+    int64_t time_to_beat = direct->cell_time * (direct->bytes_read + HALF_CELL / 2) / MIB;
+    time_to_beat += time_to_beat / (direct->is_exchange ? 3 : 8);
+    return direct->reading_time < time_to_beat ? END_WAS_FAST : END_WAS_SLOW;
 }

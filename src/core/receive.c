@@ -104,8 +104,9 @@ static bool take_loan(struct channel *channel, struct request *request, struct e
 static void store_piece(struct channel *channel, struct request *request, int64_t position, const void *data,
                         int64_t bytes)
 {
-    bool is_timed = request->bytes >= direct_least_bytes && position < TIMED_BYTES && bytes >= HALF_CELL &&
-                    !request->error && (!request->type || request->type->contiguous) && !channel->network;
+    bool is_timed = request->bytes >= direct_least_bytes && position < TIMED_BYTES &&
+                    bytes >= HALF_CELL / 2 && !request->error &&
+                    (!request->type || request->type->contiguous) && !channel->network;
     int64_t start = is_timed ? clock_now() : 0;
     store(channel, request, position, data, bytes);
     if (is_timed)

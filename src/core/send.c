@@ -143,7 +143,8 @@ static bool put_header(struct channel *channel, struct request *request)
                  !own_receive_waits(channel, request);
     bool wants_end = !eager || request_has(request, REQUEST_SYNCHRONOUS);
     bool direct = request->bytes >= direct_least_bytes && !channel->network && channel->process != job.rank &&
-                  contiguous_data(request) && direct_is_chosen(channel, contiguous_data(request), request->bytes, !wants_end);
+                  contiguous_data(request) &&
+                  direct_is_chosen(channel, contiguous_data(request), request->bytes, !wants_end);
     eager &= !(direct && wants_end);
     if (direct && eager)
         direct_lend(channel);

@@ -8,7 +8,7 @@
 enum {
     BURST_LIMIT = 32,
     BURST_GAP = 30 * MICROSECOND, /* after which the target's helper is asleep again */
-    WORTH_WAKING = 256 << 10, /* a target that has no work of its own */
+    WORTH_WAKING = 256 << 10,     /* a target that has no work of its own */
     MESSAGES_PER_LOOK = 16        /* at the clock, while a burst goes by message */
 };
 

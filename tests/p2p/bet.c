@@ -26,8 +26,8 @@ int main(void)
 {
     struct bet bet = {0};
     int placed = count_placed(&bet, 0);
-    CHECK(placed > 0 && placed < MESSAGES / 200);
+    CHECK(placed > 0 && placed < MESSAGES / 100);
     CHECK(count_placed(&bet, 1) >= MESSAGES - BET_LONGEST_PAUSE / BYTES);
-    CHECK(count_placed(&bet, 2) < MESSAGES / 50);
+    CHECK(count_placed(&bet, 2) < MESSAGES / 25);
     return 0;
 }
