@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "coll/coll.h"
 #include "coll/collective.h"
+#include "core/direct.h"
 #include "core/process.h"
 
 enum {
@@ -17,7 +18,7 @@ static struct team make_team(struct comm *comm, int size, int rank, const int *m
 {
     unsigned traits = (size == 2 ? PAIR : 0) | (size >= MANY_RANKS ? MANY : 0);
     traits |= !one_host ? NETWORK : job.oversubscribed ? ONE_HOST | CROWDED : ONE_HOST;
-    traits |= one_host && cpu_is_intel() ? COPIES_ONCE : 0;
+    traits |= one_host && direct_is_wanted() ? COPIES_ONCE : 0;
     traits |= traits & CROWDED && size >= THRONG_RANKS ? THRONGED : 0;
     if (one_host && size <= (job.oversubscribed ? CROWDED_BOARD_RANKS : BOARD_RANKS))
         traits |= job.oversubscribed || size <= WATCHABLE_RANKS ? FITS_BOARD | WATCHABLE : FITS_BOARD;

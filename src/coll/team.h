@@ -16,7 +16,7 @@ enum trait {
     FITS_BOARD = 1 << 6,  /* one host, and few enough ranks for each to watch all the others */
     WATCHABLE = 1 << 7,   /* the same, even when a turn carries almost nothing */
     THRONGED = 1 << 8,    /* crowded, and too many for a chain through all ranks, or a ring for each pair */
-    COPIES_ONCE = 1 << 9, /* one host, on whose processor long messages are direct: see core/direct.h */
+    COPIES_ONCE = 1 << 9, /* one host, on which long messages are direct: see core/direct.h */
 
     /* These are of a call. */
     COMMUTATIVE = 1 << 10,

@@ -67,9 +67,7 @@ static uint64_t end_of_tickets(const struct permit *permit, int64_t bytes)
     return permit->first_ticket + (uint64_t)((bytes + permit->piece_bytes - 1) / permit->piece_bytes);
 }
 
-/* The position of a piece that is now ours to copy, or -1. Tickets only ever grow, so an old permit gets
- * none.
- */
+/* The position of a piece that is now ours to copy, or -1. Tickets only grow, so an old permit gets none. */
 static int64_t take_ticket(const struct shm_link *link, bool writes, const struct permit *permit,
                            int64_t bytes)
 {
@@ -140,11 +138,11 @@ static void begin(struct channel *channel, struct request *request)
     direct->is_shared = buffer && direct_is_shared(direct, request->bytes);
     bool wakes = direct->is_shared && request->bytes >= WORTH_WAKING && !direct->is_exchange &&
                  !rank_is_waiting(channel->link.peer);
-    int64_t piece = wakes               ? WOKEN_PIECE
-                    : direct->is_shared ? round_up(request->bytes / 2, PAGE_BYTES)
-                                        : request->bytes;
-    direct->plan = (struct permit){(uintptr_t)buffer, direct->end_of_tickets, smaller(piece, LONGEST_PIECE),
-                                   direct->is_shared ? own_node() : 0};
+    int64_t piece = direct->is_shared ? round_up(request->bytes / 2, PAGE_BYTES) : request->bytes;
+    direct->plan = (struct permit){.address = (uintptr_t)buffer,
+                                   .first_ticket = direct->end_of_tickets,
+                                   .piece_bytes = smaller(piece, wakes ? WOKEN_PIECE : LONGEST_PIECE),
+                                   .node = direct->is_shared ? own_node() : 0};
     direct->bytes_read = direct->reading_time = 0;
     if (!direct->is_shared)
         return;

@@ -59,12 +59,15 @@ struct direct {
 /* The smallest message that may be direct. */
 extern int64_t direct_least_bytes;
 
+/* The same on all ranks of a host, whatever the kernel then allows. */
+bool direct_is_wanted(void);
+
 void direct_configure(void);
 
 /* For the sender of a contiguous message of at least `direct_least_bytes` to a local rank. */
 bool direct_is_chosen(struct channel *channel, const void *data, int64_t bytes, bool needs_loan);
 
-/* For the receiver: whether the sender gets a permit. */
+/* For the receiver: whether to give the sender a permit. */
 bool direct_is_shared(struct direct *direct, int64_t bytes);
 
 /* The receiver has copied this much out of a cell, which is the time to beat. */

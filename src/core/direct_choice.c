@@ -37,13 +37,18 @@ enum {
 int64_t direct_least_bytes = INT64_MAX;
 static int64_t certain_bytes = INT64_MAX;
 
+bool direct_is_wanted(void)
+{
+    return settings.direct == DIRECT_AUTO ? cpu_is_intel() : settings.direct != DIRECT_NEVER;
+}
+
 void direct_configure(void)
 {
-    int64_t choice = settings.one_copy ? settings.direct : DIRECT_NEVER;
-    if (choice == DIRECT_NEVER || (choice == DIRECT_AUTO && !cpu_is_intel()))
+    if (!direct_is_wanted() || !settings.one_copy)
         return;
-    certain_bytes = choice == DIRECT_ALWAYS ? LEAST_BYTES
-                                            : larger(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, LEAST_CERTAIN_BYTES);
+    certain_bytes = settings.direct == DIRECT_ALWAYS
+                        ? LEAST_BYTES
+                        : larger(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, LEAST_CERTAIN_BYTES);
     direct_least_bytes = spins_before_polling ? LEAST_BYTES : certain_bytes;
 }
 
@@ -83,8 +88,7 @@ bool direct_is_shared(struct direct *direct, int64_t bytes)
 void direct_note_cell(struct direct *direct, int64_t bytes, int64_t nanoseconds)
 {
     int64_t time = nanoseconds * MIB / bytes;
-    /* Steps of a fixed share settle a little under the median, however long a page fault or an interrupt is.
-     */
+    /* Steps of a fixed share settle a little under the median, however long an interrupt takes. */
     int64_t known = direct->cell_time ? direct->cell_time : time;
     direct->cell_time = larger(known - known / 8, smaller(time, known + known / 16));
 }

@@ -6,6 +6,7 @@
  *     wrote PAGE LINES                  shared lines that it changed in the watched calls of the last NAME
  */
 #include "baton.h"
+#include "counter.h"
 #include "writes.h"
 
 #include <mpi.h>
@@ -99,23 +100,6 @@ static long long memory_in_use(void)
 {
     return bytes_in("/proc/self/smaps_rollup", "Anonymous:") + bytes_in("/proc/self/status", "VmPTE:") +
            bytes_in("/proc/self/smaps_rollup", "Pss_Shmem:");
-}
-
-static long long counter(const char *name, int class)
-{
-    static MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
-    static MPI_T_pvar_handle handles[64];
-    int index, count;
-    long long value;
-    if (session == MPI_T_PVAR_SESSION_NULL)
-        MPI_T_pvar_session_create(&session);
-    CHECK(MPI_T_pvar_get_index(name, class, &index) == MPI_SUCCESS && index < COUNT_OF(handles));
-    if (!handles[index]) {
-        MPI_T_pvar_handle_alloc(session, index, NULL, &handles[index], &count);
-        MPI_T_pvar_start(session, handles[index]);
-    }
-    CHECK(MPI_T_pvar_read(session, handles[index], &value) == MPI_SUCCESS);
-    return value;
 }
 
 struct cost {

@@ -9,6 +9,7 @@
 // env: ranks=7 TERN_FAKE_HOSTS=2,1,3
 // env: ranks=9 TERN_FAKE_CORES=9
 // env: ranks=2 TERN_FAKE_FAR=on
+// env: ranks=2 TERN_DIRECT=timed
 // env: ranks=3 TERN_ALGORITHMS=direct TERN_DIRECT=always
 #include "check.h"
 #include <mpi.h>

@@ -8,11 +8,13 @@
 // env: TERN_DIRECT=never
 #include <mpi.h>
 
+#include "counter.h"
 #include "pattern.h"
 #include "refuse.h"
 
 #include <signal.h>
 #include <string.h>
+#include <sys/uio.h>
 
 enum {
     EAGER_BYTES = 64 << 10,
@@ -164,6 +166,37 @@ static void same_buffer_again_and_again(int bytes)
     free(out);
 }
 
+static bool can_read_other(void)
+{
+    struct iovec own = {&rank, sizeof rank}, theirs;
+    MPI_Sendrecv(&own, sizeof own, MPI_BYTE, other, 0, &theirs, sizeof theirs, MPI_BYTE, other, 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    int value = -1;
+    return process_vm_readv(other_pid, &(struct iovec){&value, sizeof value}, 1, &theirs, 1, 0) > 0;
+}
+
+/* Between them the ranks copy each byte once, unless the kernel or the transport has no way to. */
+static void copies_are_counted(void)
+{
+    enum {
+        BYTES = 3000001
+    };
+    const char *choice = getenv("TERN_DIRECT");
+    int is_direct = can_read_other() && choice && strcmp(choice, "always") == 0 && !getenv("TERN_TRANSPORTS");
+    MPI_Allreduce(MPI_IN_PLACE, &is_direct, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    if (!is_direct)
+        return;
+    unsigned char *data = pattern_make(rank, BYTES);
+    long long before = counter("one_copy_bytes", MPI_T_PVAR_CLASS_AGGREGATE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Bcast(data, BYTES, MPI_BYTE, 0, MPI_COMM_WORLD);
+    long long copied = counter("one_copy_bytes", MPI_T_PVAR_CLASS_AGGREGATE) - before;
+    MPI_Allreduce(MPI_IN_PLACE, &copied, 1, MPI_LONG_LONG, MPI_SUM, MPI_COMM_WORLD);
+    CHECK_EQUAL(copied, BYTES);
+    pattern_check(data, 0, BYTES);
+    free(data);
+}
+
 static void run_all(int rounds)
 {
     eager_send_needs_no_receive();
@@ -180,12 +213,15 @@ int main(void)
     sigemptyset(&go_on);
     sigaddset(&go_on, SIGUSR1);
     sigprocmask(SIG_BLOCK, &go_on, NULL);
+    int provided;
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     other = 1 - rank;
     int pid = getpid();
     MPI_Sendrecv(&pid, 1, MPI_INT, other, 0, &other_pid, 1, MPI_INT, other, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
+    copies_are_counted();
     run_all(100);
     CHECK(refuse_system_call(SYS_process_vm_writev));
     run_all(20);

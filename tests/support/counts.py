@@ -21,7 +21,14 @@ LAYOUTS = {
     "network": lambda ranks: {"TERN_FAKE_CORES": ranks, "TERN_FAKE_HOSTS": ranks},
 }
 # Ranks take turns, so nothing may sleep, run beside them, or act on how long a peer has been away.
-IN_TURNS = {"WAIT": "spin", "HELPER": "off", "ONE_COPY": "off", "DEADLOCK": "off", "TUNING": "off"}
+IN_TURNS = {
+    "WAIT": "spin",
+    "HELPER": "off",
+    "ONE_COPY": "off",
+    "DIRECT": "never",
+    "DEADLOCK": "off",
+    "TUNING": "off",
+}
 
 
 @dataclass
