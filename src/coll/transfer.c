@@ -8,6 +8,10 @@
 
 #include <inttypes.h>
 
+enum {
+    LONG_COPY_BYTES = 32 << 10
+};
+
 enum role {
     SENDING,
     RECEIVING,
@@ -274,6 +278,10 @@ void transfer_copy(struct stage *stage, void *to, struct datatype *to_type, int6
                         collective->call->comm->rank, from_bytes, to_bytes);
     if (unlikely(collective->error) || to_bytes == 0)
         return;
+    /* A peer that a long copy keeps waiting would wake our helper, which could only take the core from us. */
+    bool is_long = to_bytes >= LONG_COPY_BYTES;
+    if (unlikely(is_long))
+        lane_count_waiters(collective->call->comm->lane, 1);
     if (likely(to_type->contiguous && from_type->contiguous)) {
         to = address_at(to, to_type->true_lower);
         from = address_at(from, from_type->true_lower);
@@ -282,6 +290,8 @@ void transfer_copy(struct stage *stage, void *to, struct datatype *to_type, int6
     } else if (to != from || to_type != from_type) {
         datatype_copy(to, to_type, from, from_type, to_bytes);
     }
+    if (unlikely(is_long))
+        lane_count_waiters(collective->call->comm->lane, -1);
 }
 
 /* A receive that has not matched stays posted with no room, so that its sender can finish. A send is given a

@@ -72,6 +72,14 @@ ALWAYS_INLINE void lane_add_need(struct lane *lane, enum lane_need need)
                           memory_order_relaxed);
 }
 
+/* Peers do not wake the helper of a rank that has waiters. The lane must be locked. */
+ALWAYS_INLINE void lane_count_waiters(struct lane *lane, int change)
+{
+    _Atomic uint32_t *waiters = &lane->port.shared->waiters;
+    atomic_store_explicit(waiters, atomic_load_explicit(waiters, memory_order_relaxed) + change,
+                          memory_order_relaxed);
+}
+
 ALWAYS_INLINE bool lane_has_data_to_move(const struct lane *lane)
 {
     return !list_is_empty(&lane->busy_channels) || !list_is_empty(&lane->transfers) ||

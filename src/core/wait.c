@@ -28,13 +28,6 @@ static struct lane *lane_of(const struct wait *wait)
     return wait->comm ? wait->comm->lane : lanes;
 }
 
-ALWAYS_INLINE void count_waiters(struct lane *lane, int change)
-{
-    _Atomic uint32_t *waiters = &lane->port.shared->waiters;
-    atomic_store_explicit(waiters, atomic_load_explicit(waiters, memory_order_relaxed) + change,
-                          memory_order_relaxed);
-}
-
 ALWAYS_INLINE bool take_user_steps(struct lane *lane)
 {
     return unlikely(atomic_load_explicit(&lane->has_user_steps, memory_order_relaxed)) &&
@@ -69,7 +62,7 @@ OUT_OF_LINE static void sleep_once(struct wait *wait, struct idleness *idleness,
 ALWAYS_INLINE int wait_locked(struct wait *wait, struct lane *lane, bool (*is_over)(struct wait *))
 {
     struct idleness idleness = {0};
-    count_waiters(lane, 1);
+    lane_count_waiters(lane, 1);
     network_attend();
     for (uint32_t busy_polls = 0; !wait->over;) {
         wait->moved = false;
@@ -88,7 +81,7 @@ ALWAYS_INLINE int wait_locked(struct wait *wait, struct lane *lane, bool (*is_ov
         }
         lane_lock(lane);
     }
-    count_waiters(lane, -1);
+    lane_count_waiters(lane, -1);
     network_leave(lane);
     if (unlikely(wait->stall))
         overseer.wait_ends(wait);
