@@ -132,11 +132,19 @@ static void move_irregular(const struct layout *list, int64_t first, int64_t end
 void blocks_move_listed(const struct layout *list, int64_t first, int64_t end, char *memory, char *packed,
                         enum direction direction)
 {
-    if (list->part_bytes) {
-#define INDEXED(bytes, piece)                                                                                \
-    move_indexed_as(memory, list->offsets + first, packed, end - first, direction, bytes, piece)
-        FOR_WIDTH(INDEXED, list->part_bytes);
-        return;
+    const int64_t *offsets = list->offsets;
+    int64_t width = list->part_bytes;
+    if (list->unit_offsets) {
+        offsets = list->unit_offsets;
+        width = list->unit_bytes;
+        first = list->positions[first] / width;
+        end = list->positions[end] / width;
     }
-    move_irregular(list, first, end, memory, packed, direction);
+#define INDEXED(bytes, piece)                                                                                \
+    move_indexed_as(memory, offsets + first, packed, end - first, direction, bytes, piece)
+    if (width) {
+        FOR_WIDTH(INDEXED, width);
+    } else {
+        move_irregular(list, first, end, memory, packed, direction);
+    }
 }

@@ -7,7 +7,10 @@
 
 enum {
     /* A list spells out parts of so few blocks, because a flat list packs fastest. */
-    SPELLED_OUT_BLOCKS = 8
+    SPELLED_OUT_BLOCKS = 8,
+    /* Moving a block of unknown size costs as much as moving this many units. */
+    UNITS_PER_BLOCK = 3,
+    WIDEST_UNIT = 32
 };
 
 void layout_release(struct layout *layout)
@@ -24,6 +27,7 @@ void layout_release(struct layout *layout)
         free(layout->offsets);
         free(layout->positions);
         free(layout->parts);
+        free(layout->unit_offsets);
     }
     free(layout);
 }
@@ -150,6 +154,26 @@ static bool has_period(const struct shape parts[], int64_t count, int64_t period
     return true;
 }
 
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
+/* Such blocks come of picking elements of an array, of which some happen to be neighbours. */
+static void cut_into_units(struct layout *list)
+{
+    int64_t unit = 0, bytes = list->positions[list->count];
+    for (int64_t i = 1; i <= list->count; i++)
+        unit = common_divisor(list->positions[i] - list->positions[i - 1], unit);
+    if (unit > WIDEST_UNIT || bytes / unit > UNITS_PER_BLOCK * list->count)
+        return;
+    list->unit_bytes = unit;
+    int64_t *next = list->unit_offsets = NEW_ARRAY(int64_t, bytes / unit);
+    for (int64_t i = 0; i < list->count; i++)
+        for (int64_t at = 0; at < list->positions[i + 1] - list->positions[i]; at += unit)
+            *next++ = list->offsets[i] + at;
+}
+
 static struct shape irregular_list(const struct shape parts[], int64_t count)
 {
     bool flat = true, uniform = true;
@@ -176,6 +200,8 @@ static struct shape irregular_list(const struct shape parts[], int64_t count)
             layout->parts[i] = parts[i].layout;
         note_order(layout, parts[i], i + 1 < count ? parts[i + 1].offset : INT64_MAX);
     }
+    if (flat && !uniform)
+        cut_into_units(layout);
     layout->last = last_block(parts[count - 1]);
     layout->last.offset -= parts[0].offset;
     return (struct shape){parts[0].offset, bytes, layout};

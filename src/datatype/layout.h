@@ -45,6 +45,9 @@ struct layout {
             int64_t *offsets;
             int64_t *positions;    /* `count` + 1 of them; NULL if `part_bytes` tells */
             struct layout **parts; /* NULL if all are blocks */
+            /* Short blocks of several sizes, cut into equal units that pack with no branch; or NULL. */
+            int64_t *unit_offsets;
+            int64_t unit_bytes;
         };
     };
 };
