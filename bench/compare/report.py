@@ -43,6 +43,12 @@ def describe_row(comparison: Comparison, row: Row) -> tuple[list[list[str]], flo
         contenders = results.contenders(row, peers, distance)
         complete = all(results.record(row, peer).count(distance) for peer in contenders)
         time, peer = best or (None, "")
+        # One or two runs at the rarer distance would let a single disturbance decide the row.
+        complete &= all(
+            results.record(row, name).count(distance) >= comparison.samples // 3
+            for name in (peer, TERN)
+            if name
+        )
         lead = time / tern if time and tern and complete else None
         verdict = ""
         if lead:
@@ -65,7 +71,7 @@ def print_leads(comparison: Comparison) -> dict[Row, float]:
             leads[row] = lead
     print_table(lines, left_aligned={0, 1, 2, 7})
     if any(line[2].endswith("*") for line in lines):
-        print("\n\\* A peer that might be faster never ran at this distance, so there is no lead.")
+        print("\n\\* Some library ran too seldom at this distance, so there is no lead.")
     if not leads:
         return leads
     mean = statistics.geometric_mean(min(lead, LEAD_CAP) for lead in leads.values())

@@ -47,6 +47,14 @@ def test_a_distance_that_a_contender_lacks_does_not_count():
     assert comparison.next_job() is None
 
 
+def test_a_distance_with_few_samples_does_not_count():
+    comparison = comparison_of(
+        {"a": {"near": [3] * 9, "far": [8] * 3}, "tern": {"near": [1] * 9, "far": [1] * 2}}
+    )
+    comparison.samples = 9
+    assert report.describe_row(comparison, ROW)[1] == pytest.approx(3)
+
+
 def test_a_slow_peer_does_not_stand_in_for_a_fast_one():
     comparison = comparison_of({"slow": {"far": [900]}, "fast": {"near": [3]}, "tern": {"far": [2]}})
     assert report.describe_row(comparison, ROW)[1] is None
