@@ -199,7 +199,8 @@ static bool advance(struct channel *channel)
     if (list_is_empty(&direct->receives))
         list_remove(&direct->busy);
     if (unlikely(direct->has_failed || (written && ring->direct.has_failed))) {
-        direct->has_failed = ring->direct.has_failed = false;
+        direct->has_failed = false;
+        ring->direct.has_failed = false;
         request->transfer.address = 0;
         receive_stream(channel, request, false);
     } else {

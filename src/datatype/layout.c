@@ -162,8 +162,8 @@ static int64_t common_divisor(int64_t a, int64_t b)
 /* Such blocks come of picking elements of an array, of which some happen to be neighbours. */
 static void cut_into_units(struct layout *list)
 {
-    int64_t unit = 0, bytes = list->positions[list->count];
-    for (int64_t i = 1; i <= list->count; i++)
+    int64_t unit = list->positions[1], bytes = list->positions[list->count];
+    for (int64_t i = 2; i <= list->count; i++)
         unit = common_divisor(list->positions[i] - list->positions[i - 1], unit);
     if (unit > WIDEST_UNIT || bytes / unit > UNITS_PER_BLOCK * list->count)
         return;

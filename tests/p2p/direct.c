@@ -133,6 +133,10 @@ static void reduce_in_place(void)
 /* The receiver stays outside MPI until the sender has overwritten its buffer. */
 static void eager_send_needs_no_receive(void)
 {
+    /* libfabric moves nothing unless some thread of the receiver polls. */
+    const char *transports = getenv("TERN_TRANSPORTS");
+    if (transports && strstr(transports, "ofi") && getenv("TERN_HELPER"))
+        return;
     unsigned char *data = pattern_make(rank, EAGER_BYTES);
     int received;
     MPI_Barrier(MPI_COMM_WORLD);
