@@ -17,8 +17,8 @@ SETTING(one_copy, ONE_COPY, SWITCH, "on", "on|off",
         "Whether ranks may read and write each other's memory directly, where the kernel allows it")
 SETTING(direct, DIRECT, CHOICE, "auto", "auto|timed|always|never",
         "Which messages of over 32 KiB the kernel copies once: the longest and those that prove faster so "
-        "(timed), "
-        "all, or none. auto is timed on Intel's processors and never on others; the same on all ranks")
+        "(timed), all, or none. auto is timed on Intel's processors and never on others; the same on all "
+        "ranks")
 SETTING(cc, CC, TEXT, "cc", "command", "The compiler that mpicc runs")
 SETTING(cxx, CXX, TEXT, "c++", "command", "The compiler that mpicxx runs")
 SETTING(fc, FC, TEXT, "gfortran", "command", "The compiler that mpifort runs")
