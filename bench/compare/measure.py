@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +18,8 @@ from .results import DISTANCES, Results, classify
 from .rows import Row
 
 JOB_SECONDS = 15
-ATTEMPTS_PER_SAMPLE = 4
+MOST_TRIES = 4
+"""For each sample that is wanted."""
 
 
 @dataclass
@@ -93,59 +94,59 @@ class Comparison:
             each.name for each in self.libraries if each.name != TERN and row.transport in each.transports
         ]
 
+    def runners(self, row: Row, distance: str) -> list[str]:
+        tern = [each.name for each in self.libraries if each.name == TERN]
+        return self.results.contenders(row, self.peers(row), distance) + tern
+
     def lacking(self, row: Row, distance: str) -> list[str]:
-        names = self.results.contenders(row, self.peers(row), distance)
-        if any(each.name == TERN for each in self.libraries):
-            names.append(TERN)
+        names = self.runners(row, distance)
         return [name for name in names if self.results.record(row, name).count(distance) < self.samples]
 
     def wants(self, row: Row, name: str) -> bool:
-        record = self.results.record(row, name)
-        if record.failures > 1 or self.tries[row, name] >= ATTEMPTS_PER_SAMPLE * self.samples:
+        """Whether a library takes part in the row's next turn, if there is to be one."""
+        if self.results.record(row, name).failures > 1 or self.tries[row, name] >= MOST_TRIES * self.samples:
             return False
-        seen = [each for each in DISTANCES if self.results.best(row, [*self.peers(row), TERN], each)]
-        lacking = [self.lacking(row, distance) for distance in seen or ["any"]]
-        return all(lacking) and any(name in names for names in lacking)
-
-    def next_job(self) -> tuple[Library, list[Row]] | None:
-        """The launch whose rows have been tried least, so that the libraries take turns."""
-        jobs = [
-            (library, rows)
-            for job in dict.fromkeys(row.job for row in self.rows)
-            for library in self.libraries
-            if (rows := [row for row in self.rows if row.job == job and self.wants(row, library.name)])
+        seen = [each for each in DISTANCES if self.results.best(row, [*self.peers(row), TERN], each)] or [
+            "any"
         ]
-        jobs.sort(key=lambda job: min(self.results.record(row, job[0].name).attempts for row in job[1]))
-        return jobs[0] if jobs else None
+        if not all(self.lacking(row, distance) for distance in seen):
+            return False
+        # One that has enough samples goes on with the others, so that all medians cover the same moments.
+        chosen = self.runners if self.tries[row, name] else self.lacking
+        return any(name in chosen(row, distance) for distance in seen)
 
-    def run_job(self, library: Library, rows: list[Row]) -> None:
-        is_start = rows[0].name == "start"
-        arguments = ["--start"] if is_start else [f"{row.name}:{row.size}" for row in rows]
-        outcome = launch(library, rows[0], library.program(self.work), arguments)
-        for row in rows:
-            record = self.results.record(row, library.name)
-            record.attempts += 1
-            self.tries[row, library.name] += 1
-            started = (outcome.seconds * 1e6, 0.0, 0.0) if outcome.succeeded else None
-            sample = started if is_start else parse(outcome.output, row)
-            if sample is None:
-                record.failures += 1
-                lines = [line for line in outcome.output.splitlines() if line.strip()]
-                reason = "it ran out of time" if outcome.seconds >= JOB_SECONDS else "".join(lines[-1:])
-                print(f"{library.name} did not finish {row.label}: {reason}", file=sys.stderr)
-                return
-            if distance := classify(row, sample[1], sample[2]):
-                record.samples.setdefault(distance, []).append(sample[0])
+    def turn(self, row: Row) -> list[Library]:
+        return [library for library in self.libraries if self.wants(row, library.name)]
+
+    def run_job(self, library: Library, row: Row) -> None:
+        is_start = row.name == "start"
+        arguments = ["--start" if is_start else f"{row.name}:{row.size}"]
+        outcome = launch(library, row, library.program(self.work), arguments)
+        record = self.results.record(row, library.name)
+        record.attempts += 1
+        self.tries[row, library.name] += 1
+        started = (outcome.seconds * 1e6, 0.0, 0.0) if outcome.succeeded else None
+        sample = started if is_start else parse(outcome.output, row)
+        if sample is None:
+            record.failures += 1
+            lines = [line for line in outcome.output.splitlines() if line.strip()]
+            reason = "it ran out of time" if outcome.seconds >= JOB_SECONDS else "".join(lines[-1:])
+            print(f"{library.name} did not finish {row.label}: {reason}", file=sys.stderr)
+        elif distance := classify(row, sample[1], sample[2]):
+            record.samples.setdefault(distance, []).append(sample[0])
 
     def run(self, seconds: float, store: Path) -> None:
+        """A host's speed drifts within a minute, so a row's libraries run one straight after another."""
         start = time.monotonic()
-        while (spent := time.monotonic() - start) < seconds and (job := self.next_job()):
-            library, rows = job
+        waiting = deque(self.rows)
+        while waiting and (spent := time.monotonic() - start) < seconds:
+            row = waiting.popleft()
             if sys.stderr.isatty():
-                print(
-                    f"\r\033[K{spent:3.0f} s: {library.name}, from {rows[0].label}\r", end="", file=sys.stderr
-                )
-            self.run_job(library, rows)
+                print(f"\r\033[K{spent:3.0f} s: {row.label}\r", end="", file=sys.stderr)
+            if libraries := self.turn(row):
+                waiting.append(row)
+            for library in libraries:
+                self.run_job(library, row)
             self.results.save(store)
         if sys.stderr.isatty():
             print("\033[K", end="", file=sys.stderr)

@@ -66,7 +66,7 @@ class Results:
         if best is None:
             return True
         if distance in record.samples:
-            return min(record.samples[distance]) < 2 * best[0]
+            return min(record.samples[distance]) < (2 if record.count(distance) < 3 else 1.1) * best[0]
         # Far cores are seldom faster than near ones, and at most about ten times slower.
         return (
             min(min(samples) for samples in record.samples.values())

@@ -44,7 +44,7 @@ def test_a_distance_that_a_contender_lacks_does_not_count():
     samples = {"a": {"near": [4], "far": [30]}, "b": {"near": [3, 2, 9]}, "tern": {"near": [1], "far": [2]}}
     comparison = comparison_of(samples)
     assert report.describe_row(comparison, ROW)[1] == pytest.approx(3)
-    assert comparison.next_job() is None
+    assert comparison.turn(ROW) == []
 
 
 def test_a_distance_with_few_samples_does_not_count():
@@ -59,6 +59,25 @@ def test_a_slow_peer_does_not_stand_in_for_a_fast_one():
     comparison = comparison_of({"slow": {"far": [900]}, "fast": {"near": [3]}, "tern": {"far": [2]}})
     assert report.describe_row(comparison, ROW)[1] is None
     assert comparison.wants(ROW, "fast")
+
+
+def test_the_contenders_of_a_row_run_together_until_all_have_enough(tmp_path):
+    other = Row("barrier", 0, 2, "shm", 2)
+    comparison = comparison_of({"a": {}, "slow": {}, "tern": {}}, rows=())
+    comparison.rows, comparison.samples = [ROW, other], 2
+    order = []
+
+    def run_job(library, row):
+        order.append(f"{row.name[0]}:{library.name}")
+        comparison.tries[row, library.name] += 1
+        cores_moved = order == ["p:a"]
+        if not cores_moved:
+            samples = comparison.results.record(row, library.name).samples
+            samples.setdefault("near", []).append(50 if library.name == "slow" else 1)
+
+    comparison.run_job = run_job
+    comparison.run(60, tmp_path / "results.json")
+    assert " ".join(order) == "p:a p:slow p:tern b:a b:slow b:tern p:a p:slow p:tern b:a b:tern p:a p:tern"
 
 
 def test_leads_are_capped(capsys):
