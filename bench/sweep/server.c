@@ -138,6 +138,23 @@ static void repeat(struct trial *trial, long iterations)
     }
 }
 
+static void invert(const struct point *point)
+{
+    for (size_t i = 0; point->is_check && i < point->span; i++)
+        point->trial.out[i] = (char)~point->trial.out[i];
+}
+
+/* The data is wrong meanwhile, to show up a library that saves time by copying some of it only now. */
+static void make_requests(struct point *point)
+{
+    invert(point);
+    for (int turn = 0; turn < (point->operation->flags & ROOTED ? 2 : 1); turn++) {
+        choose_root(point, turn);
+        point->operation->call(point);
+    }
+    invert(point);
+}
+
 static struct point prepare(const struct sweep_case *chosen, int bytes, bool is_check)
 {
     const struct operation *operation = chosen->operation;
@@ -168,10 +185,8 @@ static struct point prepare(const struct sweep_case *chosen, int bytes, bool is_
     if (operation->prepare)
         operation->prepare(&point);
     requests[0] = requests[1] = MPI_REQUEST_NULL;
-    for (int turn = 0; point.variant == PERSISTENT && turn < (operation->flags & ROOTED ? 2 : 1); turn++) {
-        choose_root(&point, turn);
-        operation->call(&point);
-    }
+    if (point.variant == PERSISTENT)
+        make_requests(&point);
     return point;
 }
 

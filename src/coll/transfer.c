@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-    LONG_COPY_BYTES = 32 << 10
+    SLOW_COPY_BYTES = 32 << 10
 };
 
 enum role {
@@ -279,14 +279,14 @@ void transfer_copy(struct stage *stage, void *to, struct datatype *to_type, int6
     if (unlikely(collective->error) || to_bytes == 0)
         return;
     /* A peer that a long copy keeps waiting would wake our helper, which could only take the core from us. */
-    bool is_long = to_bytes >= LONG_COPY_BYTES;
+    bool is_long = to_bytes >= SLOW_COPY_BYTES;
     if (unlikely(is_long))
         lane_count_waiters(collective->call->comm->lane, 1);
     if (likely(to_type->contiguous && from_type->contiguous)) {
         to = address_at(to, to_type->true_lower);
         from = address_at(from, from_type->true_lower);
         if (to != from)
-            memcpy(to, from, to_bytes);
+            copy_at_once(to, from, to_bytes);
     } else if (to != from || to_type != from_type) {
         datatype_copy(to, to_type, from, from_type, to_bytes);
     }

@@ -71,7 +71,7 @@ static void start_transfer(struct channel *channel, struct request *request, con
     char *buffer = receive_contiguous_buffer(request);
     bool to_self = channel->process == job.rank;
     if (buffer && offer->address && to_self && request->bytes)
-        memcpy(buffer, (void *)(uintptr_t)offer->address, request->bytes);
+        copy_at_once(buffer, (void *)(uintptr_t)offer->address, request->bytes);
     if (request->bytes == 0 || (buffer && offer->address && to_self)) {
         receive_end_send(channel, offer->request, 0);
         request_finish(request);

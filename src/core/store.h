@@ -1,14 +1,10 @@
 /* Puts data that has arrived where its receive wants it. */
 #pragma once
 
-#include "base/settings.h"
+#include "base/long_copy.h"
 #include "core/channel.h"
 #include "core/message.h"
 #include "core/pool.h"
-
-enum {
-    LONG_BUFFER = 2 << 20
-};
 
 /* With no type, `buffer` is a consumer. */
 ALWAYS_INLINE void store_in_parts(const struct datatype *type, void *buffer, int64_t position,
@@ -50,7 +46,7 @@ ALWAYS_INLINE void store(const struct channel *channel, struct request *request,
         void *to = address_at(request->buffer, request->type->true_lower + position);
         if (to == data)
             return;
-        if (unlikely(request->bytes >= smaller(LONG_BUFFER, settings.streaming_copy)))
+        if (copy_is_long(request->bytes))
             store_in_long_buffer(channel, request, position, data, bytes);
         else
             copy_bytes(to, data, bytes);

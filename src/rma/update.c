@@ -1,8 +1,7 @@
 /* Applies accumulates to memory of any layout, a step at a time so that the lock is never held for long. */
 #include "rma/update.h"
 
-#include "base/copy.h"
-#include "base/settings.h"
+#include "base/long_copy.h"
 #include "boot/boot.h"
 
 #include <sched.h>
@@ -20,10 +19,8 @@ void copy_block_of_window(void *to, const void *from, int64_t bytes)
     uintptr_t apart = to > from ? (uintptr_t)to - (uintptr_t)from : (uintptr_t)from - (uintptr_t)to;
     if (unlikely(apart < (uintptr_t)bytes))
         memmove(to, from, bytes);
-    else if (unlikely(bytes >= settings.streaming_copy))
-        copy_past_caches(to, from, bytes, 0);
     else
-        copy_bytes(to, from, bytes);
+        copy_at_once(to, from, bytes);
 }
 
 /* The lock holds its owner's rank in the job, plus one. An owner waits for nothing. */

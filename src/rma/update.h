@@ -24,7 +24,7 @@ static inline void *view_address(const struct view *view)
     return address_at(view->buffer, view->type->true_lower + view->position);
 }
 
-/* memmove, which keeps very long data out of the caches as messages do. */
+/* memmove, which may keep long data out of the caches. */
 void copy_block_of_window(void *to, const void *from, int64_t bytes);
 
 /* The same, without the call for the sizes of single numbers. */
