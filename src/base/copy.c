@@ -39,8 +39,7 @@ void copy_past_caches(void *to, const void *from, int64_t bytes, int pace)
         size_t at = -(uintptr_t)out % CACHE_LINE;                                                            \
         if (at)                                                                                              \
             memcpy(out, in, CACHE_LINE);                                                                     \
-        _Pragma("GCC unroll 4") for (; at + CACHE_LINE <= bytes; at += CACHE_LINE)                           \
-        {                                                                                                    \
+        for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {                                                 \
             for (size_t part = 0; part < CACHE_LINE; part += sizeof(vector))                                 \
                 store((vector *)(out + at + part), load((const vector *)(in + at + part)));                  \
         }                                                                                                    \
