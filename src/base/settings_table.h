@@ -17,8 +17,8 @@ SETTING(one_copy, ONE_COPY, SWITCH, "on", "on|off",
         "Whether ranks may read and write each other's memory directly, where the kernel allows it")
 SETTING(direct, DIRECT, CHOICE, "auto", "auto|timed|always|never",
         "Which messages of over 32 KiB the kernel copies once: the longest and those that prove faster so "
-        "(timed), all, or none. auto is timed on Intel's processors and never on others; the same on all "
-        "ranks")
+        "(timed), all, or none. auto is timed on Intel's processors; on others it tries only long messages "
+        "between chiplets. The same on all ranks")
 SETTING(cc, CC, TEXT, "cc", "command", "The compiler that mpicc runs")
 SETTING(cxx, CXX, TEXT, "c++", "command", "The compiler that mpicxx runs")
 SETTING(fc, FC, TEXT, "gfortran", "command", "The compiler that mpifort runs")
@@ -28,9 +28,10 @@ SETTING(interfaces, INTERFACES, TEXT, "auto", "list of names, patterns or subnet
         "The interfaces at which other hosts reach a rank by TCP, best first, such as ib*,10.1.0.0/16")
 SETTING(preconnect, PRECONNECT, CHOICE, "tree", "tree|all|none",
         "The TCP connections that are made in the background from MPI_Init; others are made on first use")
-SETTING(
-    streaming_copy, STREAMING_COPY, SIZE, "16M", "bytes",
-    "Messages of this size or more are written past the caches, so that they do not evict the program's data")
+SETTING(streaming_copy, STREAMING_COPY, SIZE, "16M", "bytes",
+        "Messages of this size or more are written past the caches, so that they do not evict the program's "
+        "data, "
+        "unless the kernel copies them")
 SETTING(
     fake_hosts, FAKE_HOSTS, TEXT, "", "a count, or ranks per host",
     "For tests: mpiexec splits one machine into hosts that share no memory. 3 makes three blocks of ranks; "

@@ -5,7 +5,6 @@
 #include "base/compiler.h"
 
 enum {
-    BET_FIRST_CREDIT = 127, /* seven losses in a row use it up; the first few only warm the caches */
     BET_MOST_CREDIT = 255,
     /* In bytes. */
     BET_SHORTEST_PAUSE = 1 << 20,
@@ -18,8 +17,9 @@ struct bet {
     int64_t passed, pause;
 };
 
-/* Whether to try it on these bytes. A try that is never settled only uses up credit. */
-static inline bool bet_place(struct bet *bet, int64_t bytes)
+/* Whether to try it on these bytes. After a pause it may lose `tries` times in a row, since the first few
+ * only warm the caches. A try that is never settled only uses up credit. */
+static inline bool bet_place(struct bet *bet, int64_t bytes, int tries)
 {
     if (bet->credit) {
         bet->credit--;
@@ -27,7 +27,7 @@ static inline bool bet_place(struct bet *bet, int64_t bytes)
     }
     bet->passed += bytes;
     if (bet->passed >= larger(bet->pause, BET_SHORTEST_PAUSE))
-        *bet = (struct bet){BET_FIRST_CREDIT, 0, smaller(4 * bet->passed, BET_LONGEST_PAUSE)};
+        *bet = (struct bet){(1 << tries) - 1, 0, smaller(4 * bet->passed, BET_LONGEST_PAUSE)};
     return false;
 }
 

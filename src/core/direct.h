@@ -50,7 +50,8 @@ struct direct {
     bool is_shared, has_failed;
     int64_t bytes_read, bytes_written_before;
     int64_t began_at, reading_time;
-    int64_t cell_time; /* nanoseconds to copy a MiB out of cells, as a rule */
+    int64_t cell_time;                    /* nanoseconds to copy a MiB out of cells, as a rule */
+    int64_t stream_began_at, stream_time; /* the same for the last whole message, waits included */
     struct bet sharing;
 };
 
@@ -59,7 +60,7 @@ struct direct {
 /* The smallest message that may be direct. */
 extern int64_t direct_least_bytes;
 
-/* The same on all ranks of a host, whatever the kernel then allows. */
+/* Whether long messages are direct as a rule: the same on all ranks of a host, whatever the kernel allows. */
 bool direct_is_wanted(void);
 
 void direct_configure(void);
@@ -72,6 +73,9 @@ bool direct_is_shared(struct direct *direct, int64_t bytes);
 
 /* The receiver has copied this much out of a cell, which is the time to beat. */
 void direct_note_cell(struct direct *direct, int64_t bytes, int64_t nanoseconds);
+
+/* The same for a whole message, whose first piece came at `stream_began_at`. */
+void direct_note_stream(struct direct *direct, int64_t bytes);
 
 /* The receiver has the whole message. Returns the flags for its END. */
 uint32_t direct_judge(struct direct *direct, int64_t bytes);

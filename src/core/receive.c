@@ -108,6 +108,8 @@ static void store_piece(struct channel *channel, struct request *request, int64_
                     bytes >= HALF_CELL / 2 && !request->error &&
                     (!request->type || request->type->contiguous) && !channel->network;
     int64_t start = is_timed ? clock_now() : 0;
+    if (is_timed && position == 0)
+        channel->direct.stream_began_at = start;
     store(channel, request, position, data, bytes);
     if (is_timed)
         direct_note_cell(&channel->direct, bytes, clock_now() - start);
@@ -115,6 +117,8 @@ static void store_piece(struct channel *channel, struct request *request, int64_
 
 static void finish_transfer(struct channel *channel, struct request *request)
 {
+    if (channel->direct.stream_began_at)
+        direct_note_stream(&channel->direct, request->bytes);
     list_remove(&request->transfer.link);
     request->position = larger(request->position, request->bytes);
     if (request_has(request, REQUEST_ENDS_SEND))

@@ -5,6 +5,7 @@
 // env: TERN_DIRECT=always TERN_WAIT=sleep
 // env: TERN_DIRECT=always TERN_UNEXPECTED_LIMIT=100K TERN_HELPER=off
 // env: TERN_DIRECT=timed TERN_FAKE_CORES=2
+// env: TERN_FAKE_FAR=on TERN_FAKE_CORES=2 TERN_STREAMING_COPY=1M
 // env: TERN_DIRECT=never
 #include <mpi.h>
 
@@ -179,6 +180,21 @@ static bool can_read_other(void)
     return process_vm_readv(other_pid, &(struct iovec){&value, sizeof value}, 1, &theirs, 1, 0) > 0;
 }
 
+static bool can_copy_once(bool is_asked_for)
+{
+    int can = can_read_other() && is_asked_for && !getenv("TERN_TRANSPORTS");
+    MPI_Allreduce(MPI_IN_PLACE, &can, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    return can;
+}
+
+/* By both ranks together. */
+static long long copied_once(void)
+{
+    long long copied = counter("one_copy_bytes", MPI_T_PVAR_CLASS_AGGREGATE);
+    MPI_Allreduce(MPI_IN_PLACE, &copied, 1, MPI_LONG_LONG, MPI_SUM, MPI_COMM_WORLD);
+    return copied;
+}
+
 /* Between them the ranks copy each byte once, unless the kernel or the transport has no way to. */
 static void copies_are_counted(void)
 {
@@ -186,19 +202,24 @@ static void copies_are_counted(void)
         BYTES = 3000001
     };
     const char *choice = getenv("TERN_DIRECT");
-    int is_direct = can_read_other() && choice && strcmp(choice, "always") == 0 && !getenv("TERN_TRANSPORTS");
-    MPI_Allreduce(MPI_IN_PLACE, &is_direct, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
-    if (!is_direct)
+    if (!can_copy_once(choice && strcmp(choice, "always") == 0))
         return;
     unsigned char *data = pattern_make(rank, BYTES);
-    long long before = counter("one_copy_bytes", MPI_T_PVAR_CLASS_AGGREGATE);
-    MPI_Barrier(MPI_COMM_WORLD);
+    long long before = copied_once();
     MPI_Bcast(data, BYTES, MPI_BYTE, 0, MPI_COMM_WORLD);
-    long long copied = counter("one_copy_bytes", MPI_T_PVAR_CLASS_AGGREGATE) - before;
-    MPI_Allreduce(MPI_IN_PLACE, &copied, 1, MPI_LONG_LONG, MPI_SUM, MPI_COMM_WORLD);
-    CHECK_EQUAL(copied, BYTES);
+    CHECK_EQUAL(copied_once() - before, BYTES);
     pattern_check(data, 0, BYTES);
     free(data);
+}
+
+/* Whichever way then wins, long messages between far cores get a try at one copy. */
+static void far_ranks_try_one_copy(int bytes)
+{
+    if (!can_copy_once(getenv("TERN_FAKE_FAR")))
+        return;
+    long long before = copied_once();
+    same_buffer_again_and_again(bytes);
+    CHECK(copied_once() - before >= 2LL * bytes);
 }
 
 static void run_all(int rounds)
@@ -226,6 +247,8 @@ int main(void)
     MPI_Sendrecv(&pid, 1, MPI_INT, other, 0, &other_pid, 1, MPI_INT, other, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
     copies_are_counted();
+    far_ranks_try_one_copy(600001);
+    far_ranks_try_one_copy(1200001);
     run_all(100);
     CHECK(refuse_system_call(SYS_process_vm_writev));
     run_all(20);
