@@ -57,6 +57,17 @@ ALWAYS_INLINE bool send_eager(struct channel *channel, const struct route *route
     return send_whole(channel, route, buffer, type, bytes, PACKET_EAGER);
 }
 
+/* The caller must then take the peer's signal, which comes once the message is matched. */
+ALWAYS_INLINE bool send_synchronous(struct channel *channel, const struct route *route, const void *buffer,
+                                    const struct datatype *type, int64_t bytes)
+{
+    if (channel->network || channel->awaits_signal || channel->process == job.rank ||
+        !send_whole(channel, route, buffer, type, bytes, PACKET_SYNCHRONOUS))
+        return false;
+    shm_expect_slow_answer(&channel->link, REST_FOR_STEP);
+    return true;
+}
+
 /* How long a fast path may spin with the lane locked. */
 ALWAYS_INLINE int spins_allowed_in(struct lane *lane)
 {

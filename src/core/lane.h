@@ -32,6 +32,8 @@ struct lane {
     bool has_idled; /* a wait has found nothing to do since the last paced piece */
     int pace;       /* see `pace_for` in store.c */
     void *bounce;   /* see direct.h */
+    /* The one send whose match a signal will tell of. Atomic only for `lane_may_have_work`. */
+    _Atomic(struct request *) signalled_send;
     _Atomic bool has_user_steps;
     _Atomic uint32_t polls; /* others watch it to tell whether anybody attends this lane */
     struct shm_port port;
@@ -78,6 +80,11 @@ ALWAYS_INLINE void lane_count_waiters(struct lane *lane, int change)
     _Atomic uint32_t *waiters = &lane->port.shared->waiters;
     atomic_store_explicit(waiters, atomic_load_explicit(waiters, memory_order_relaxed) + change,
                           memory_order_relaxed);
+}
+
+ALWAYS_INLINE struct request *lane_signalled_send(const struct lane *lane)
+{
+    return atomic_load_explicit(&lane->signalled_send, memory_order_relaxed);
 }
 
 ALWAYS_INLINE bool lane_has_data_to_move(const struct lane *lane)

@@ -128,6 +128,11 @@ bool lane_poll(struct lane *lane)
     struct shm_port *port = &lane->port;
     uint32_t polls = atomic_load_explicit(&lane->polls, memory_order_relaxed);
     atomic_store_explicit(&lane->polls, polls + 1, memory_order_relaxed);
+    /* A reply that came with the signal is best left for the receive that the program is about to make. */
+    if (unlikely(lane_signalled_send(lane)) && send_take_signal(lane)) {
+        wait_wake_threads();
+        return true;
+    }
     bool moved = false;
     int hot_count = atomic_load_explicit(&port->hot_count, memory_order_relaxed);
     for (int place = 0; place < hot_count; place++) {
@@ -157,7 +162,7 @@ bool lane_poll(struct lane *lane)
 
 bool lane_may_have_work(struct lane *lane)
 {
-    return lane_needs(lane) & NEEDS_TURNS || shm_has_packets(&lane->port) ||
+    return lane_needs(lane) & NEEDS_TURNS || shm_has_packets(&lane->port) || lane_signalled_send(lane) ||
            (lane == lanes && network_is_open());
 }
 

@@ -79,6 +79,9 @@ void send_on_end(struct channel *channel, const struct packet *packet);
 void send_on_data_gone(struct request *request);
 void send_cancel(struct request *request);
 
+/* Completes the lane's `signalled_send`, if its signal has come. */
+bool send_take_signal(struct lane *lane);
+
 /* receive.c */
 void receive_on_message(struct channel *channel, const struct packet *packet, const void *payload);
 void receive_on_more(struct channel *channel, const void *data, int64_t bytes);

@@ -51,6 +51,10 @@ static void await_end(struct channel *channel, struct request *request)
 
 static void stop_awaiting_end(struct channel *channel, struct request *request)
 {
+    if (lane_signalled_send(channel->lane) == request) {
+        atomic_store_explicit(&channel->lane->signalled_send, NULL, memory_order_relaxed);
+        channel->awaits_signal = false;
+    }
     request_clear(request, REQUEST_AWAITS_END);
     channel_count_awaited(channel, &channel->unanswered_offers, -1);
 }
@@ -251,6 +255,21 @@ static void close_loan(struct channel *channel)
     request_set_state(request, REQUEST_OFFERED);
 }
 
+/* A signal spares the receiver a packet. Every poll must look for it, so a lane has one such send at most. */
+static bool put_signalled(struct channel *channel, const struct route *route, struct request *request)
+{
+    if (request->bytes > MAILBOX_PAYLOAD || lane_signalled_send(channel->lane) ||
+        !send_synchronous(channel, route, request->buffer, request->type, request->bytes))
+        return false;
+    atomic_store_explicit(&channel->lane->signalled_send, request, memory_order_relaxed);
+    shm_expect_slow_answer(&channel->link, REST_FOR_ACCESS);
+    channel->awaits_signal = true;
+    request->ordinal = channel->messages_sent;
+    await_end(channel, request);
+    request_set_state(request, REQUEST_OFFERED);
+    return true;
+}
+
 struct request *send_offer(struct channel *channel, struct route route, const void *buffer,
                            struct datatype *type, int64_t bytes, enum send_mode mode)
 {
@@ -270,6 +289,8 @@ struct request *send_offer(struct channel *channel, struct route route, const vo
         checker.begin(request);
     if (channel->network && channel->messages_sent % NETWORK_SENDS_PER_POLL == NETWORK_SENDS_PER_POLL - 1)
         network_poll();
+    if (mode == SEND_SYNCHRONOUS && put_signalled(channel, &route, request))
+        return request;
 
     enum step step = list_is_empty(&channel->backlog) ? STEP_TAKEN : STEP_NO_ROOM;
     while (step == STEP_TAKEN)
@@ -309,6 +330,17 @@ void send_advance(struct channel *channel, bool *moved)
         *moved = true;
     for (int turn = 0; turn < PIECES_PER_TURN && advance_queue(channel, &channel->streams); turn++)
         *moved = true;
+}
+
+bool send_take_signal(struct lane *lane)
+{
+    struct request *request = lane_signalled_send(lane);
+    struct channel *channel = channel_to(lane, request->process);
+    if (!shm_take_signal(&channel->link))
+        return false;
+    stop_awaiting_end(channel, request);
+    finish(request);
+    return true;
 }
 
 static struct request *answered_send(struct channel *channel, const struct packet *packet)

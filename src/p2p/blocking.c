@@ -49,7 +49,6 @@ static bool is_signalled(struct wait *wait)
 /* The lane is locked before and after. */
 static int await_signal(struct channel *channel, const struct route *route)
 {
-    shm_expect_slow_answer(&channel->link, REST_FOR_STEP);
     for (int spins = spins_allowed_in(channel->lane); spins > 0; spins--) {
         if (shm_take_signal(&channel->link))
             return 0;
@@ -76,8 +75,7 @@ int api_ssend(const void *buf, int64_t count, struct datatype *datatype, int des
     struct lane *lane = comm->lane;
     lane_lock(lane);
     struct channel *channel = route_channel(&route);
-    bool sent = !channel->network && !channel->awaits_signal && channel->process != job.rank &&
-                send_whole(channel, &route, buf, datatype, bytes, PACKET_SYNCHRONOUS);
+    bool sent = send_synchronous(channel, &route, buf, datatype, bytes);
     int error = sent ? await_signal(channel, &route) : 0;
     lane_unlock(lane);
     return sent ? error : send_with_request(route, buf, datatype, bytes, SEND_SYNCHRONOUS);
