@@ -76,6 +76,9 @@ AT_LOAD static void choose_kernels(void)
 {
     __builtin_cpu_init();
     void (*string)(void *, const void *, size_t) = is_zen_3_or_4() ? copy_string_warily : copy_string;
+    /* Before Zen 4, AMD's string instruction is no faster than a loop, wherever the lines are. */
+    if (__builtin_cpu_is("amd") && !__builtin_cpu_supports("avx512f"))
+        string = cached_avx2;
     /* Processors from before VBMI2 lower their clock when they run 512-bit instructions. */
     if (__builtin_cpu_supports("avx512vbmi2"))
         copy_kernels = (struct copy_kernels){"AVX-512", cached_avx512, string, streaming_avx512};
