@@ -7,13 +7,15 @@
 
 #include "base/memory.h"
 #include "core/message.h"
+#include "core/wait.h"
 
 #include <inttypes.h>
 
 enum {
     FETCH_LIMIT = 256, /* a power of two */
     FETCHED_BYTES_LIMIT = 512 << 10,
-    TRANSFER_LIMIT = 64
+    TRANSFER_LIMIT = 64,
+    PACKETS_PER_POLL = 16
 };
 
 /* Where the data of an answer goes. */
@@ -331,6 +333,9 @@ int origin_accumulate(struct access *access, struct update *update)
             tell(target, &header, operand, step);
         }
         lane_unlock(target->win->lane);
+        /* A target that accumulates to us too gets its cells back before it has to queue copies. */
+        if (left && (access->bytes - left) / step % PACKETS_PER_POLL == 0)
+            progress_poll(target->win->lane);
         update->memory.position += step;
         update->operand.position += step;
         update->result.position += step;
