@@ -18,6 +18,8 @@ from .results import DISTANCES, Results, classify
 from .rows import Row
 
 JOB_SECONDS = 15
+ROWS_PER_TURN = 5
+"""A host's speed drifts within a minute, so turns are short. But a peer's start costs as much as a few rows."""
 MOST_TRIES = 4
 """For each sample that is wanted."""
 
@@ -115,38 +117,50 @@ class Comparison:
         chosen = self.runners if self.tries[row, name] else self.lacking
         return any(name in chosen(row, distance) for distance in seen)
 
-    def turn(self, row: Row) -> list[Library]:
-        return [library for library in self.libraries if self.wants(row, library.name)]
+    def turn(self, rows: list[Row]) -> list[tuple[Library, list[Row]]]:
+        return [
+            (library, wanted)
+            for library in self.libraries
+            if (wanted := [row for row in rows if self.wants(row, library.name)])
+        ]
 
-    def run_job(self, library: Library, row: Row) -> None:
-        is_start = row.name == "start"
-        arguments = ["--start" if is_start else f"{row.name}:{row.size}"]
-        outcome = launch(library, row, library.program(self.work), arguments)
-        record = self.results.record(row, library.name)
-        record.attempts += 1
-        self.tries[row, library.name] += 1
-        started = (outcome.seconds * 1e6, 0.0, 0.0) if outcome.succeeded else None
-        sample = started if is_start else parse(outcome.output, row)
-        if sample is None:
-            record.failures += 1
-            lines = [line for line in outcome.output.splitlines() if line.strip()]
-            reason = "it ran out of time" if outcome.seconds >= JOB_SECONDS else "".join(lines[-1:])
-            print(f"{library.name} did not finish {row.label}: {reason}", file=sys.stderr)
-        elif distance := classify(row, sample[1], sample[2]):
-            record.samples.setdefault(distance, []).append(sample[0])
+    def groups(self) -> list[list[Row]]:
+        jobs = [
+            [row for row in self.rows if row.job == job]
+            for job in dict.fromkeys(row.job for row in self.rows)
+        ]
+        return [rows[at : at + ROWS_PER_TURN] for rows in jobs for at in range(0, len(rows), ROWS_PER_TURN)]
+
+    def run_job(self, library: Library, rows: list[Row]) -> None:
+        is_start = rows[0].name == "start"
+        arguments = ["--start"] if is_start else [f"{row.name}:{row.size}" for row in rows]
+        outcome = launch(library, rows[0], library.program(self.work), arguments)
+        for row in rows:
+            record = self.results.record(row, library.name)
+            record.attempts += 1
+            self.tries[row, library.name] += 1
+            started = (outcome.seconds * 1e6, 0.0, 0.0) if outcome.succeeded else None
+            sample = started if is_start else parse(outcome.output, row)
+            if sample is None:
+                record.failures += 1
+                lines = [line for line in outcome.output.splitlines() if line.strip()]
+                reason = "it ran out of time" if outcome.seconds >= JOB_SECONDS else "".join(lines[-1:])
+                print(f"{library.name} did not finish {row.label}: {reason}", file=sys.stderr)
+                return
+            if distance := classify(row, sample[1], sample[2]):
+                record.samples.setdefault(distance, []).append(sample[0])
 
     def run(self, seconds: float, store: Path) -> None:
-        """A host's speed drifts within a minute, so a row's libraries run one straight after another."""
         start = time.monotonic()
-        waiting = deque(self.rows)
+        waiting = deque(self.groups())
         while waiting and (spent := time.monotonic() - start) < seconds:
-            row = waiting.popleft()
+            group = waiting.popleft()
             if sys.stderr.isatty():
-                print(f"\r\033[K{spent:3.0f} s: {row.label}\r", end="", file=sys.stderr)
-            if libraries := self.turn(row):
-                waiting.append(row)
-            for library in libraries:
-                self.run_job(library, row)
+                print(f"\r\033[K{spent:3.0f} s: from {group[0].label}\r", end="", file=sys.stderr)
+            if jobs := self.turn(group):
+                waiting.append(group)
+            for library, rows in jobs:
+                self.run_job(library, rows)
             self.results.save(store)
         if sys.stderr.isatty():
             print("\033[K", end="", file=sys.stderr)

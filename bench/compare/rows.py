@@ -28,6 +28,11 @@ class Row:
         return " ".join(filter(None, words)) + (f", {self.ranks} ranks" if self.ranks != 2 else "")
 
     @property
+    def job(self) -> tuple[int, str, str]:
+        """Rows for which this is equal can share one launch."""
+        return self.ranks, self.transport, self.name if self.name in ("threads", "start") else ""
+
+    @property
     def depends_on_distance(self) -> bool:
         return self.name not in ("start", "idle")
 

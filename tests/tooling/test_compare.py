@@ -44,7 +44,7 @@ def test_a_distance_that_a_contender_lacks_does_not_count():
     samples = {"a": {"near": [4], "far": [30]}, "b": {"near": [3, 2, 9]}, "tern": {"near": [1], "far": [2]}}
     comparison = comparison_of(samples)
     assert report.describe_row(comparison, ROW)[1] == pytest.approx(3)
-    assert comparison.turn(ROW) == []
+    assert comparison.turn([ROW]) == []
 
 
 def test_a_distance_with_few_samples_does_not_count():
@@ -62,12 +62,13 @@ def test_a_slow_peer_does_not_stand_in_for_a_fast_one():
 
 
 def test_the_contenders_of_a_row_run_together_until_all_have_enough(tmp_path):
-    other = Row("barrier", 0, 2, "shm", 2)
+    other = Row("barrier", 0, 3, "shm", 2)
     comparison = comparison_of({"a": {}, "slow": {}, "tern": {}}, rows=())
     comparison.rows, comparison.samples = [ROW, other], 2
     order = []
 
-    def run_job(library, row):
+    def run_job(library, rows):
+        (row,) = rows
         order.append(f"{row.name[0]}:{library.name}")
         comparison.tries[row, library.name] += 1
         cores_moved = order == ["p:a"]
