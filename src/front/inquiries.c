@@ -76,10 +76,18 @@ int api_abi_set_fortran_info(UNUSED struct info *info)
     return fail(TN_ERR_ABI, "Fortran's types are already set: MPI_Abi_get_fortran_info describes them");
 }
 
+static int check_logical_size(int size)
+{
+    if (size < 1 || size > 16 || size & (size - 1))
+        return fail(TN_ERR_ARG, "logical_size is %d, but a LOGICAL has 1, 2, 4, 8 or 16 bytes", size);
+    return 0;
+}
+
 int api_abi_get_fortran_booleans(int logical_size, void *logical_true, void *logical_false, int *is_set)
 {
-    if (logical_size < 1 || logical_size > 16 || logical_size & (logical_size - 1))
-        return fail(TN_ERR_ARG, "logical_size is %d, but a LOGICAL has 1, 2, 4, 8 or 16 bytes", logical_size);
+    int error = check_logical_size(logical_size);
+    if (error)
+        return error;
     memset(logical_false, 0, logical_size);
     memset(logical_true, 0, logical_size);
     ((char *)logical_true)[__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 0 : logical_size - 1] = 1;
@@ -87,10 +95,10 @@ int api_abi_get_fortran_booleans(int logical_size, void *logical_true, void *log
     return 0;
 }
 
-int api_abi_set_fortran_booleans(UNUSED int logical_size, UNUSED void *logical_true,
-                                 UNUSED void *logical_false)
+int api_abi_set_fortran_booleans(int logical_size, UNUSED void *logical_true, UNUSED void *logical_false)
 {
-    return fail(TN_ERR_ABI, "Fortran's logical values are already set: .TRUE. is 1 and .FALSE. is 0");
+    return check_logical_size(logical_size)
+               ?: fail(TN_ERR_ABI, "Fortran's logical values are already set: .TRUE. is 1 and .FALSE. is 0");
 }
 
 int api_get_address(const void *location, int64_t *address)

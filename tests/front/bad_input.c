@@ -19,6 +19,11 @@ static void check_numbers(void)
     CHECK_CLASS(MPI_Bcast(&data, 1, MPI_INT, 2, MPI_COMM_WORLD), MPI_ERR_ROOT);
     CHECK_CLASS(MPI_Bcast(&data, 1, MPI_INT, MPI_ROOT, MPI_COMM_WORLD), MPI_ERR_ROOT);
     CHECK(request == MPI_REQUEST_NULL);
+#if MPI_VERSION >= 5
+    CHECK_CLASS(MPI_Abi_get_fortran_booleans(3, &data, &data, &(int){0}), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Abi_set_fortran_booleans(0, &data, &data), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Abi_set_fortran_booleans(sizeof data, &data, &data), MPI_ERR_ABI);
+#endif
 }
 
 static void check_pointers(void)

@@ -1,5 +1,5 @@
-/* A small synchronous send is over when its own message is matched, whatever else is outstanding, cancelled or
- * on another lane. Both ranks draw the same plan. */
+/* A small synchronous send is over when its own message is matched, whatever else is outstanding, cancelled
+ * or on another lane. Both ranks draw the same plan. */
 // ranks: 2
 // env: TERN_WAIT=sleep
 // env: TERN_FAKE_FAR=on TERN_HELPER=off
