@@ -18,7 +18,10 @@ extern struct copy_kernels {
 enum {
     /* From these sizes the overwriting kernel repays its start: on lines that are elsewhere, and on any. */
     OVERWRITE_DISTANT_FROM = 1024,
-    OVERWRITE_FROM = 16384
+    OVERWRITE_FROM = 16384,
+    /* From this size memcpy may use the string instruction, which on Zen 3 and 4 crawls at some offsets. So
+     * users' data goes through `copy_bytes`. */
+    COPY_CRAWLS_FROM = 2048
 };
 
 /* Keeps `to` out of the caches. It rests for `pace` cycles after each KiB. */

@@ -42,6 +42,6 @@ static int64_t cached_bytes(const void *to, int64_t bytes)
 void long_copy(void *to, const void *from, int64_t bytes)
 {
     int64_t cached = cached_bytes(to, bytes);
-    memcpy(to, from, cached);
+    copy_bytes(to, from, cached);
     copy_past_caches(address_at(to, cached), address_at(from, cached), bytes - cached, 0);
 }

@@ -24,5 +24,5 @@ ALWAYS_INLINE void copy_at_once(void *to, const void *from, int64_t bytes)
     if (copy_is_long(bytes))
         long_copy(to, from, bytes);
     else
-        memcpy(to, from, bytes);
+        copy_bytes(to, from, bytes);
 }

@@ -2,6 +2,8 @@
  * instructions is made outside the loop. */
 #include "datatype/blocks.h"
 
+#include "base/copy.h"
+
 enum {
     WIDEST_INLINE = 128,
     SPARSE_STRIDE = 256,
@@ -13,7 +15,10 @@ enum {
 ALWAYS_INLINE void copy_block(char *to, const char *from, int64_t width, int piece)
 {
     if (!piece) {
-        memcpy(to, from, width);
+        if (width < COPY_CRAWLS_FROM)
+            memcpy(to, from, width);
+        else
+            copy_bytes(to, from, width);
         return;
     }
     memcpy(to, from, piece);

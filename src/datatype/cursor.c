@@ -20,9 +20,9 @@ static void move_within_part(struct shape part, char *memory, int64_t position, 
     if (part.layout)
         move_range(part.layout, address_at(memory, part.offset), position, packed, bytes, direction);
     else if (direction == PACK)
-        memcpy(packed, address_at(memory, part.offset + position), bytes);
+        copy_bytes(packed, address_at(memory, part.offset + position), bytes);
     else
-        memcpy(address_at(memory, part.offset + position), packed, bytes);
+        copy_bytes(address_at(memory, part.offset + position), packed, bytes);
 }
 
 /* Moves as many of a stride's next `count` parts as a fast loop takes, and returns how many. */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arguments.h"
+#include "base/copy.h"
 #include "base/object.h"
 #include "datatype/layout.h"
 
@@ -104,8 +105,8 @@ static inline void datatype_pack(const struct datatype *type, const void *buffer
 {
     if (!type->contiguous)
         datatype_gather(type, buffer, position, packed, bytes);
-    else if (bytes)
-        memcpy(packed, address_at(buffer, type->true_lower + position), bytes);
+    else
+        copy_bytes(packed, address_at(buffer, type->true_lower + position), bytes);
 }
 
 static inline void datatype_unpack(const struct datatype *type, void *buffer, int64_t position,
@@ -113,8 +114,8 @@ static inline void datatype_unpack(const struct datatype *type, void *buffer, in
 {
     if (!type->contiguous)
         datatype_scatter(type, buffer, position, packed, bytes);
-    else if (bytes)
-        memcpy(address_at(buffer, type->true_lower + position), packed, bytes);
+    else
+        copy_bytes(address_at(buffer, type->true_lower + position), packed, bytes);
 }
 
 /* Copies the first `bytes` packed bytes from one layout to another. */

@@ -19,10 +19,8 @@ void copy_block_of_window(void *to, const void *from, int64_t bytes)
     uintptr_t apart = to > from ? (uintptr_t)to - (uintptr_t)from : (uintptr_t)from - (uintptr_t)to;
     if (unlikely(apart < (uintptr_t)bytes))
         memmove(to, from, bytes);
-    else if (copy_is_long(bytes))
-        long_copy(to, from, bytes);
     else
-        copy_bytes(to, from, bytes);
+        copy_at_once(to, from, bytes);
 }
 
 /* The lock holds its owner's rank in the job, plus one. An owner waits for nothing. */

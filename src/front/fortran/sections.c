@@ -1,6 +1,8 @@
 /* Copies array sections, or describes them with datatypes. */
 #include "front/fortran/sections.h"
 
+#include "base/copy.h"
+
 #include <pthread.h>
 #include <search.h>
 #include <string.h>
@@ -56,7 +58,7 @@ static void find_shape(const struct descriptor *array, struct shape *shape)
 static char *move(const struct shape *shape, int rank, char *place, char *packed, bool unpack)
 {
     if (!rank) {
-        memcpy(unpack ? place : packed, unpack ? packed : place, shape->run_bytes);
+        copy_bytes(unpack ? place : packed, unpack ? packed : place, shape->run_bytes);
         return packed + shape->run_bytes;
     }
     struct step step = shape->steps[rank - 1];

@@ -1,6 +1,7 @@
 /* Receiving: envelopes are checked, put back in order, and handed to the core. */
 #include "transport/ofi/traffic.h"
 
+#include "base/copy.h"
 #include "base/memory.h"
 #include "boot/boot.h"
 
@@ -53,7 +54,7 @@ static void open_envelope(struct remote *remote, const struct envelope *envelope
     } else if (kind == ENVELOPE_SHORT_BULK) {
         void *destination = place(remote, &packet, bytes);
         if (bytes)
-            memcpy(destination, envelope + 1, bytes);
+            copy_bytes(destination, envelope + 1, bytes);
         ofi_user->placed(remote->process, &packet, bytes);
     } else if (kind == ENVELOPE_BULK && bytes == sizeof bytes) {
         memcpy(&bytes, envelope + 1, sizeof bytes);

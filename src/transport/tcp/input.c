@@ -2,6 +2,7 @@
  * connection holds no memory. Bulk data is read straight into its place. Every length is checked. */
 #include "transport/tcp/private.h"
 
+#include "base/copy.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -38,7 +39,7 @@ static void read_payload(const struct peer *peer, const struct packet *header, c
 {
     if (header->length != bytes)
         reject(peer, "a malformed frame");
-    memcpy(into, payload, bytes);
+    copy_bytes(into, payload, bytes);
 }
 
 static void begin_piece(struct peer *peer, const struct packet *header, const char *payload)
@@ -107,7 +108,7 @@ static void parse(struct peer *peer, const char *next, const char *end)
     while (next < end) {
         if (input->received < input->piece_end) {
             int64_t bytes = smaller(end - next, input->piece_end - input->received);
-            memcpy(input->destination + input->received, next, bytes);
+            copy_bytes(input->destination + input->received, next, bytes);
             next += bytes;
             advance_bulk(peer, bytes);
             continue;
