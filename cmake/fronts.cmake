@@ -18,7 +18,7 @@ else()
 endif()
 set_property(TARGET tern_core PROPERTY INTERPROCEDURAL_OPTIMIZATION ${use_lto})
 # GCC's link-time optimisation forgets `#pragma GCC unroll`.
-set_source_files_properties(src/datatype/blocks.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+set_source_files_properties(src/datatype/blocks.c src/datatype/reduce_kernels.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 # The generator leaves a file alone if it would not change, so a stamp records that it ran.
 function(add_generator target language)

@@ -17,13 +17,15 @@
         *(anywhere *)((char *)out + at) = (lanes)(expression);                                               \
     }
 
+#define UNROLLED_APPLY(...) _Pragma("GCC unroll 4") APPLY(__VA_ARGS__)
+
 #define KERNEL_OF_WIDTH(name, type, width, attributes, expression)                                           \
     attributes static void name(PARAMETERS)                                                                  \
     {                                                                                                        \
         typedef type many __attribute__((vector_size(width)));                                               \
         typedef type one __attribute__((vector_size(sizeof(type))));                                         \
-        size_t at = 0, end = count * sizeof(type);                                                           \
-        APPLY(many, at + (width) <= end, expression)                                                         \
+        size_t at = 0, end = count * sizeof(type), whole = end - end % (width);                              \
+        UNROLLED_APPLY(many, at < whole, expression)                                                         \
         APPLY(one, at < end, expression)                                                                     \
     }
 
