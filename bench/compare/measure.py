@@ -19,7 +19,7 @@ from .rows import Row
 
 JOB_SECONDS = 15
 ROWS_PER_TURN = 5
-"""A host's speed drifts within a minute, so turns are short. But a peer's start costs as much as a few rows."""
+"""Few, since a host's speed drifts within a minute. But a peer's start costs as much as a few rows."""
 MOST_TRIES = 4
 """For each sample that is wanted."""
 
