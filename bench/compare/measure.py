@@ -108,9 +108,8 @@ class Comparison:
         """Whether a library takes part in the row's next turn, if there is to be one."""
         if self.results.record(row, name).failures > 1 or self.tries[row, name] >= MOST_TRIES * self.samples:
             return False
-        seen = [each for each in DISTANCES if self.results.best(row, [*self.peers(row), TERN], each)] or [
-            "any"
-        ]
+        names = [*self.peers(row), TERN]
+        seen = [each for each in DISTANCES if self.results.best(row, names, each)] or ["any"]
         if not all(self.lacking(row, distance) for distance in seen):
             return False
         # One that has enough samples goes on with the others, so that all medians cover the same moments.

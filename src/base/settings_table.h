@@ -30,8 +30,7 @@ SETTING(preconnect, PRECONNECT, CHOICE, "tree", "tree|all|none",
         "The TCP connections that are made in the background from MPI_Init; others are made on first use")
 SETTING(streaming_copy, STREAMING_COPY, SIZE, "16M", "bytes",
         "Messages of this size or more are written past the caches, so that they do not evict the program's "
-        "data, "
-        "unless the kernel copies them")
+        "data, unless the kernel copies them")
 SETTING(
     fake_hosts, FAKE_HOSTS, TEXT, "", "a count, or ranks per host",
     "For tests: mpiexec splits one machine into hosts that share no memory. 3 makes three blocks of ranks; "

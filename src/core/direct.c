@@ -144,7 +144,6 @@ static void begin(struct channel *channel, struct request *request)
                                    .piece_bytes = smaller(piece, wakes ? WOKEN_PIECE : LONGEST_PIECE),
                                    .node = direct->is_shared ? own_node() : 0};
     direct->bytes_read = direct->reading_time = 0;
-    direct->began_at = clock_now();
     if (!direct->is_shared)
         return;
     direct->end_of_tickets = end_of_tickets(&direct->plan, request->bytes);
@@ -154,6 +153,7 @@ static void begin(struct channel *channel, struct request *request)
                             .kind = PACKET_ACCEPT};
     channel_post(channel, &accept,
                  &(struct payload){.prefix = &direct->plan, .prefix_bytes = sizeof direct->plan});
+    direct->began_at = clock_now();
     if (wakes)
         bell_wake(channel->link.peer, SLEEPER_HELPER);
 }

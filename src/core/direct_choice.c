@@ -53,12 +53,10 @@ bool direct_is_wanted(void)
 void direct_configure(void)
 {
     is_a_race = settings.direct == DIRECT_AUTO && !cpu_is_intel() && spins_before_polling;
-    if (!(is_a_race || direct_is_wanted()) || !settings.one_copy)
-        return;
-    if (is_a_race) {
+    if (is_a_race && settings.one_copy)
         direct_least_bytes = certain_bytes = LEAST_CERTAIN_BYTES;
+    if (!direct_is_wanted() || !settings.one_copy)
         return;
-    }
     certain_bytes = settings.direct == DIRECT_ALWAYS
                         ? LEAST_BYTES
                         : larger(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, LEAST_CERTAIN_BYTES);

@@ -3,6 +3,7 @@
 // env: TERN_DIRECT=always
 #include <mpi.h>
 
+#include "cancel.h"
 #include "pattern.h"
 
 #include <limits.h>
@@ -34,16 +35,6 @@ static void null_peers(void)
     MPI_Start(&request);
     check_no_peer(&request);
     MPI_Request_free(&request);
-}
-
-static int cancel_and_wait(MPI_Request *request)
-{
-    MPI_Status status;
-    int cancelled;
-    MPI_Cancel(request);
-    MPI_Wait(request, &status);
-    MPI_Test_cancelled(&status, &cancelled);
-    return cancelled;
 }
 
 static void cancelled_sends_never_arrive(int bytes)

@@ -5,6 +5,7 @@
 // env: TERN_FAKE_FAR=on TERN_HELPER=off
 #include <mpi.h>
 
+#include "cancel.h"
 #include "pattern.h"
 
 #include <unistd.h>
@@ -25,16 +26,6 @@ static void check_outstanding(MPI_Request sends[], const int is_over[], int coun
         MPI_Request_get_status(sends[tag], &flag, MPI_STATUS_IGNORE);
         CHECK_EQUAL(flag, is_over[tag]);
     }
-}
-
-static void cancel(MPI_Request *send)
-{
-    MPI_Status status;
-    int cancelled;
-    MPI_Cancel(send);
-    MPI_Wait(send, &status);
-    MPI_Test_cancelled(&status, &cancelled);
-    CHECK(cancelled);
 }
 
 static void receive(int tag, MPI_Comm comm)
@@ -67,7 +58,7 @@ static void random_round(int sender)
             else
                 receive(BLOCKING_TAG, comm_of[tag]);
         } else if (action == 1 && rank == sender) {
-            cancel(&sends[tag]);
+            CHECK(cancel_and_wait(&sends[tag]));
         } else if (action > 1 && rank == sender) {
             MPI_Waitany(count, sends, &index, MPI_STATUS_IGNORE);
             CHECK_EQUAL(index, tag);
